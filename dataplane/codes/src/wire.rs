@@ -276,7 +276,7 @@ impl Endpoints {
             ..Ipv4Header::default()
         };
         ip.header_checksum = ip.calc_header_checksum();
-        let mut bytes = Vec::with_capacity(IP_BYTES + length);
+        let mut bytes = Packet::buffer(IP_BYTES + length);
         bytes.extend_from_slice(&ip.to_bytes());
         let udp = [port, port, length as u16, 0].map(u16::to_be_bytes);
         bytes.extend_from_slice(udp.as_flattened());

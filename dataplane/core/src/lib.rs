@@ -8,6 +8,7 @@
 mod chain;
 mod count;
 mod packet;
+mod pool;
 mod random;
 mod stage;
 mod time;

@@ -2,6 +2,8 @@ use std::net::Ipv4Addr;
 
 use etherparse::{IpNumber, Ipv4HeaderSlice, TcpHeaderSlice};
 
+use crate::pool;
+
 /// One IP packet, from its IP header on. Its length is what a link counts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Packet(Vec<u8>);
@@ -22,6 +24,18 @@ impl Packet {
         Packet(bytes)
     }
 
+    /// In the memory of a packet that is gone, if there is one.
+    pub fn copy_of(bytes: &[u8]) -> Packet {
+        let mut buffer = Packet::buffer(bytes.len());
+        buffer.extend_from_slice(bytes);
+        Packet(buffer)
+    }
+
+    /// Empty, with room for `bytes`, to be filled and given to [`Packet::new`].
+    pub fn buffer(bytes: usize) -> Vec<u8> {
+        pool::take(bytes)
+    }
+
     #[inline]
     pub fn size(&self) -> usize {
         self.0.len()
@@ -38,8 +52,8 @@ impl Packet {
     }
 
     #[inline]
-    pub fn into_bytes(self) -> Vec<u8> {
-        self.0
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        std::mem::take(&mut self.0)
     }
 
     /// The IPv4 header and what follows it; `None` for anything else.
@@ -78,6 +92,12 @@ impl Packet {
             source_port,
             destination_port,
         })
+    }
+}
+
+impl Drop for Packet {
+    fn drop(&mut self) {
+        pool::give_back(std::mem::take(&mut self.0));
     }
 }
 

@@ -7,7 +7,6 @@ mod offloads;
 mod replay;
 mod spec;
 mod supervise;
-mod urgency;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -6,6 +6,7 @@
 //! connection dies. An alarm ends it after `lifetime_s` whatever happens.
 
 mod control;
+mod urgency;
 mod usage;
 
 use std::path::Path;
@@ -16,6 +17,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
 
 pub use control::{Command, Control};
+pub use urgency::{ask_for_prompt_wake_ups, wait_for_turns};
 pub use usage::resident_memory_bytes;
 
 pub fn read_config<T: DeserializeOwned>(path: &Path) -> Result<T> {

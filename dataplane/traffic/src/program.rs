@@ -48,6 +48,8 @@ impl Context {
 
 pub trait Program: Sized {
     type Config: DeserializeOwned;
+    /// Rather than by its own timers.
+    const WOKEN_BY_PACKETS: bool = false;
 
     fn open(config: Self::Config, context: &Context) -> Result<Self>;
     /// A registered socket has changed its state.
@@ -69,6 +71,9 @@ struct Bounded<Config> {
 pub fn run<P: Program>(config: &Path) -> Result<()> {
     let Bounded { lifetime_s, config } = read_config(config)?;
     raise_descriptor_limit()?;
+    if P::WOKEN_BY_PACKETS {
+        satbed_process::wait_for_turns();
+    }
     let mut poll = Poll::new()?;
     let mut context = Context {
         registry: poll.registry().try_clone()?,

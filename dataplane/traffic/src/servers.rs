@@ -150,6 +150,7 @@ impl Servers {
 
 impl Program for Servers {
     type Config = Config;
+    const WOKEN_BY_PACKETS: bool = true;
 
     fn open(config: Config, context: &Context) -> Result<Servers> {
         let mut listeners = Vec::new();

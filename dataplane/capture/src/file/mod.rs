@@ -132,7 +132,7 @@ impl Reader {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_frame(&mut self) -> Result<Option<Frame<'_>>, CaptureError> {
         let record = match &mut self.format {
             _ if self.cut_off => Ok(None),

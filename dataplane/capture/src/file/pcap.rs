@@ -61,14 +61,14 @@ impl Pcap {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&self, source: &mut Source) -> Result<Option<Record>, Fault> {
         if source.is_finished()? {
             return Ok(None);
         }
         let header = source.peek(self.record_header_bytes)?;
-        let [seconds, ticks, captured, wire_bytes] =
-            [0, 4, 8, 12].map(|at| self.order.u32(header, at));
+        let field = |at| self.order.u32(header, at);
+        let (seconds, ticks, captured, wire_bytes) = (field(0), field(4), field(8), field(12));
         if captured.max(wire_bytes) as usize > MAX_RECORD_BYTES {
             return Err(Fault::Bad(format!(
                 "the next claims {} bytes, and the limit is {MAX_RECORD_BYTES}",

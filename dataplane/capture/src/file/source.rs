@@ -7,7 +7,8 @@ use flate2::read::MultiGzDecoder;
 
 use super::Fault;
 
-const BUFFER_BYTES: usize = 256 << 10;
+/// Small enough to leave the flows in the processor's cache.
+const BUFFER_BYTES: usize = 64 << 10;
 
 pub struct Source {
     input: Box<dyn Read>,

@@ -1,7 +1,5 @@
 //! The open flows. Each is written out and forgotten once it has ended.
 
-use std::collections::hash_map::Entry;
-
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 
@@ -39,7 +37,7 @@ impl Flows {
     }
 
     /// Gives the packet's direction, and how many of its payload bytes are new.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, packet: &Sighting, settings: &Settings) -> Result<(usize, u64)> {
         if self.open.len() >= self.sweep_at {
             self.sweep(packet.time_ns)?;
@@ -57,24 +55,20 @@ impl Flows {
         } else {
             &mut self.other_flows
         };
-        let flow = match self.open.entry(key) {
-            Entry::Vacant(place) => {
-                *count += 1;
-                place.insert(Box::new(Flow::new(key, island_end(), packet.time_ns)))
-            }
-            Entry::Occupied(place) => {
-                let flow = place.into_mut();
-                let is_new = match &packet.transport.segment {
-                    Some(segment) => segment.syn() && flow.is_superseded_by(sender, segment),
-                    None => packet.time_ns - flow.last_ns > LINGER_NS,
-                };
-                if is_new {
-                    *count += 1;
-                    self.table.row(flow.restart(island_end(), packet.time_ns))?;
-                }
-                flow
-            }
+        let Some(flow) = self.open.get_mut(&key) else {
+            *count += 1;
+            let flow = Box::new(Flow::new(key, island_end(), packet.time_ns));
+            let flow = self.open.entry(key).or_insert(flow);
+            return Ok((flow.direction(sender), flow.add(sender, packet, settings)));
         };
+        let is_new = match &packet.transport.segment {
+            Some(segment) => segment.syn() && flow.is_superseded_by(sender, segment),
+            None => packet.time_ns - flow.last_ns > LINGER_NS,
+        };
+        if is_new {
+            *count += 1;
+            self.table.row(flow.restart(island_end(), packet.time_ns))?;
+        }
         Ok((flow.direction(sender), flow.add(sender, packet, settings)))
     }
 

@@ -36,7 +36,7 @@ impl Mirror {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_copy(&mut self, packet: &Sighting) -> bool {
         let hosts = FxBuildHasher.hash_one((packet.source, packet.destination));
         let transport = &packet.transport;

@@ -4,6 +4,7 @@ mod fragments;
 mod mirror;
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, Serializer};
@@ -46,16 +47,27 @@ pub struct Sighting {
 }
 
 /// Names a conversation, the same for both of its directions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
     pub addresses: [Address; 2],
     pub ports: [u16; 2],
     pub protocol: u8,
 }
 
+impl Hash for Key {
+    /// Three words, where the derived hash would take nine.
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        for address in self.addresses {
+            state.write_u64((address.bits() >> 64) as u64 ^ address.bits() as u64);
+        }
+        state.write_u32(u32::from(self.ports[0]) << 16 | u32::from(self.ports[1]));
+    }
+}
+
 impl Sighting {
     /// The conversation, and which of its ends sent this packet.
-    #[inline]
+    #[inline(always)]
     pub fn key(&self) -> (Key, usize) {
         let [from, to] = self.transport.ports;
         let (addresses, ports, sender) = if (self.source, from) <= (self.destination, to) {
@@ -135,7 +147,8 @@ impl Sightings {
         })
     }
 
-    #[inline]
+    /// Inlined with all that it calls: copying a sighting between calls costs as much as reading it.
+    #[inline(always)]
     pub fn next(&mut self) -> Result<Option<Sighting>, CaptureError> {
         loop {
             let packet = match self.fragments.pop_released() {
@@ -172,7 +185,7 @@ impl Sightings {
     }
 
     /// `Some(None)` for a frame that gives no sighting, or none yet.
-    #[inline]
+    #[inline(always)]
     fn read(&mut self) -> Result<Option<Option<Sighting>>, CaptureError> {
         let Some(frame) = self.reader.next_frame()? else {
             return Ok(None);

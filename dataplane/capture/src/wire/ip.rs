@@ -10,7 +10,7 @@ use super::{Unusable, be16, be32};
 pub struct Address(u64, u64);
 
 impl Address {
-    #[inline]
+    #[inline(always)]
     fn v4(bits: u32) -> Address {
         Address(0, 0xffff << 32 | u64::from(bits))
     }
@@ -70,7 +70,7 @@ pub struct Datagram<'a> {
 
 impl<'a> Datagram<'a> {
     /// `wire_bytes` stands in for a length of zero, which offloaded segments carry.
-    #[inline]
+    #[inline(always)]
     pub(super) fn parse(bytes: &'a [u8], wire_bytes: u32) -> Result<Datagram<'a>, Unusable> {
         match bytes.first().ok_or(Unusable::ShortIp)? >> 4 {
             4 => Datagram::v4(bytes, wire_bytes),
@@ -79,7 +79,7 @@ impl<'a> Datagram<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn v4(bytes: &'a [u8], wire_bytes: u32) -> Result<Datagram<'a>, Unusable> {
         let header: &[u8; 20] = bytes.first_chunk().ok_or(Unusable::ShortIp)?;
         let half = |at: usize| u32::from(u16::from_be_bytes([header[at], header[at + 1]]));

@@ -41,7 +41,7 @@ pub enum Unusable {
 }
 
 /// The IP packet in a frame.
-#[inline]
+#[inline(always)]
 pub fn dissect<'a>(frame: &Frame<'a>) -> Result<Datagram<'a>, Unusable> {
     let bytes = link::strip(frame.link_type, frame.bytes)?;
     let link_bytes = (frame.bytes.len() - bytes.len()) as u32;

@@ -78,7 +78,7 @@ pub struct Transport {
 
 impl Transport {
     /// The digest takes in `compared_bytes` of any payload but TCP's.
-    #[inline]
+    #[inline(always)]
     pub fn parse(datagram: &Datagram, compared_bytes: usize) -> Result<Transport, Unusable> {
         let bytes = datagram.payload;
         let mut transport = Transport::default();
@@ -120,7 +120,7 @@ impl Transport {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn segment(bytes: &[u8]) -> Option<(Segment, u32)> {
     let [offset, flags] = be16(bytes, 12)?.to_be_bytes();
     let header_bytes = usize::from(offset >> 4) * 4;

@@ -122,7 +122,7 @@ impl Titrator {
             };
             self.tally
                 .dropped
-                .add(&packet, &Packet::new(inner.to_vec()));
+                .add(&packet, &Packet::copy_of(inner));
         }
     }
 

@@ -86,7 +86,7 @@ impl Receiver {
             return None;
         }
         self.tally.originals += 1;
-        let packet = Packet::new(wire::contents(sealed).to_vec());
+        let packet = Packet::copy_of(wire::contents(sealed));
         self.resends.see(&packet, false);
         Some(packet)
     }
@@ -118,7 +118,7 @@ impl Receiver {
                 self.tally.corrupt += 1;
                 continue;
             };
-            let packet = Packet::new(bytes.to_vec());
+            let packet = Packet::copy_of(bytes);
             let gap = self.gaps.partition_point(|&(end, _)| end <= sequence);
             let missed = self.gaps.get(gap).map_or(now, |&(_, time)| time);
             if carriage == Carriage::Withheld {

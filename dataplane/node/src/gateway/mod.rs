@@ -74,7 +74,7 @@ pub fn run(config: &Path) -> Result<()> {
         peer_was_alive: false,
         next_tick: Time::ZERO,
     };
-    crate::urgency::ask_for_prompt_wake_ups()?;
+    satbed_process::ask_for_prompt_wake_ups()?;
     gateway.wires.divert()?;
     notify("READY=1");
     eprintln!("started; traffic goes plain until the peer answers");

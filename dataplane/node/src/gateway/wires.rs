@@ -109,7 +109,7 @@ impl Wires {
     /// The next packet that is routed toward the link.
     pub fn take_outbound(&mut self) -> Result<Option<Packet>> {
         while let Some(size) = unless_empty(self.device.read(&mut self.buffer))? {
-            let packet = Packet::new(self.buffer[..size].to_vec());
+            let packet = Packet::copy_of(&self.buffer[..size]);
             if packet.ipv4().is_some() {
                 return Ok(Some(packet));
             }

@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,20 +6,23 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
-use satbed_core::{Arrival, Chain, Counters, Departure, Direction, Observer, Packet, Time};
+use satbed_core::{Arrival, Chain, Counters, Direction, Time};
 use serde::{Deserialize, Serialize};
 
-use super::clock::Clock;
 use super::lateness::{Lateness, LatenessReport};
 use super::port::{Port, PortConfig, PortCounters};
 use super::tap::Tap;
+use super::wires::Wires;
 use crate::spec::{NamedStage, build_chain};
+
+/// For so long after a packet, more are likely, and they need not wake the chain.
+const BUSY_TICKS: u32 = 1;
 
 #[derive(Deserialize)]
 pub struct DriverConfig {
     world_side: PortConfig,
     island_side: PortConfig,
-    /// The least time between wake-ups. Longer costs less CPU and adds lateness.
+    /// The time between a busy chain's wake-ups. Longer costs less CPU and adds lateness.
     wake_interval_us: u64,
     #[serde(default)]
     taps: Vec<TapConfig>,
@@ -47,54 +49,12 @@ struct StageReport {
     whole_run: Counters,
 }
 
-/// All that the chain touches.
-struct Wires {
-    clock: Clock,
-    world: Port,
-    island: Port,
-    /// One place for each boundary of the chain.
-    taps: Vec<Option<Tap>>,
-    lateness: Lateness,
-    period: Option<Range<Time>>,
-}
-
-impl Observer for Wires {
-    fn crossed(&mut self, boundary: usize, time: Time, _: Direction, packet: &Packet) {
-        if let Some(tap) = &mut self.taps[boundary] {
-            tap.record(self.clock.wall_ns(time), packet);
-        }
-    }
-
-    fn departed(
-        &mut self,
-        Departure {
-            due,
-            direction,
-            packet,
-        }: Departure,
-    ) {
-        let now = self.clock.now();
-        let (port, boundary) = match direction {
-            Direction::Down => (&mut self.island, self.taps.len() - 1),
-            Direction::Up => (&mut self.world, 0),
-        };
-        port.send(&packet);
-        self.crossed(boundary, now, direction, &packet);
-        if self
-            .period
-            .as_ref()
-            .is_none_or(|period| period.contains(&due))
-        {
-            self.lateness.record(now - due);
-        }
-    }
-}
-
 pub struct Driver {
     chain: Chain,
     names: Vec<String>,
     wires: Wires,
     wake_interval: Duration,
+    last_arrival: Time,
     /// Every stage's counters at the period's start, and then at its end.
     snapshots: Vec<Vec<Counters>>,
 }
@@ -112,21 +72,16 @@ impl Driver {
             );
             taps[boundary] = Some(Tap::create(&file)?);
         }
-        crate::urgency::ask_for_prompt_wake_ups()?;
-        let wires = Wires {
-            world: Port::open(config.world_side)?,
-            island: Port::open(config.island_side)?,
-            clock: Clock::start(),
-            taps,
-            lateness: Lateness::new(),
-            period: None,
-        };
+        satbed_process::ask_for_prompt_wake_ups()?;
+        let (world, island) = (config.world_side, config.island_side);
+        let wires = Wires::new(Port::open(world)?, Port::open(island)?, taps);
         let wake_interval = Duration::from_micros(config.wake_interval_us);
         Ok(Driver {
             chain,
             names,
             wires,
             wake_interval,
+            last_arrival: Time::ZERO,
             snapshots: Vec::new(),
         })
     }
@@ -139,27 +94,41 @@ impl Driver {
     }
 
     /// Forwards packets until `control` has something to read.
+    ///
+    /// A busy chain wakes once a tick. An idle one sleeps until a packet comes or is due.
     pub fn run_until_readable(&mut self, control: BorrowedFd) -> Result<()> {
         loop {
             let sample = self.turn();
-            let rest = (sample + self.wake_interval) - self.wires.clock.now();
-            if !rest.is_zero() && wait(&[control], Some(rest))? == Woken::Control {
-                return Ok(());
-            }
-            let timeout = self
-                .chain
-                .poll_deadline()
-                .map(|deadline| deadline - self.wires.clock.now());
-            if !rest.is_zero() && timeout == Some(Duration::ZERO) {
-                continue;
-            }
-            let Wires { world, island, .. } = &self.wires;
-            match wait(&[control, world.as_fd(), island.as_fd()], timeout)? {
+            let tick = self.tick_after(sample);
+            let deadline = self.chain.poll_deadline();
+            let Wires {
+                clock,
+                world,
+                island,
+                ..
+            } = &self.wires;
+            let is_busy = !self.wake_interval.is_zero()
+                && (sample < self.last_arrival + BUSY_TICKS * self.wake_interval
+                    || deadline.is_some_and(|due| due < tick + self.wake_interval));
+            let woken = if is_busy {
+                wait(&[control], Some(tick - clock.now()))?
+            } else {
+                let timeout = deadline.map(|deadline| deadline - clock.now());
+                wait(&[control, world.as_fd(), island.as_fd()], timeout)?
+            };
+            match woken {
                 Woken::Control => return Ok(()),
                 Woken::Error => world.check().and(island.check())?,
                 Woken::Work => {}
             }
         }
+    }
+
+    /// All chains on a machine tick together, so that one timer interrupt serves them all.
+    fn tick_after(&self, time: Time) -> Time {
+        let interval_ns = (self.wake_interval.as_nanos() as u64).max(1);
+        let past_ns = self.wires.clock.wall_ns(time) % interval_ns;
+        time + Duration::from_nanos(interval_ns - past_ns)
     }
 
     /// Samples the clock, and runs all that happened up to that sample in the order in which it
@@ -173,6 +142,7 @@ impl Driver {
                 Direction::Up => &mut self.wires.island,
             };
             if let Some(packet) = port.take() {
+                self.last_arrival = time;
                 self.advance(time);
                 self.chain.handle_arrival(
                     Arrival {
@@ -185,6 +155,7 @@ impl Driver {
             }
         }
         self.advance(sample);
+        self.wires.flush();
         sample
     }
 
@@ -248,6 +219,7 @@ impl Driver {
         {
             std::thread::sleep(self.wake_interval.max(deadline - self.wires.clock.now()));
             self.advance(self.wires.clock.now());
+            self.wires.flush();
         }
         if self.wires.clock.steps > 0 {
             faults.push("the system clock was set during the run".to_owned());

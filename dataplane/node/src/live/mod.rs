@@ -6,6 +6,7 @@ mod lateness;
 mod port;
 mod ring;
 mod tap;
+mod wires;
 
 use std::os::fd::AsFd;
 use std::path::Path;

@@ -3,7 +3,7 @@ use std::net::Ipv4Addr;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use anyhow::{Context, Result};
-use satbed_core::Packet;
+use satbed_core::{Departure, Packet};
 use serde::{Deserialize, Serialize};
 
 use super::ring::{Frame, RingSocket};
@@ -73,14 +73,17 @@ impl Port {
         destination(frame.bytes).is_some_and(|to| self.config.local_addresses.contains(&to))
     }
 
-    pub fn send(&mut self, packet: &Packet) {
-        let mac = destination(packet.bytes())
-            .and_then(|address| self.config.neighbours.get(&address))
-            .unwrap_or(&self.config.next_hop_mac);
-        match self.socket.send(*mac, packet.bytes()) {
-            Ok(()) => self.counters.sent_packets += 1,
-            Err(_) => self.counters.unsent_packets += 1,
-        }
+    /// At most `BATCH_PACKETS`, in one system call.
+    pub fn send(&mut self, batch: &[Departure]) {
+        let addressed = batch.iter().map(|Departure { packet, .. }| {
+            let mac = destination(packet.bytes())
+                .and_then(|address| self.config.neighbours.get(&address))
+                .unwrap_or(&self.config.next_hop_mac);
+            (*mac, packet.bytes())
+        });
+        let unsent = self.socket.send(addressed);
+        self.counters.unsent_packets += unsent as u64;
+        self.counters.sent_packets += (batch.len() - unsent) as u64;
     }
 
     pub fn check(&self) -> Result<()> {
@@ -129,7 +132,7 @@ fn without_padding(bytes: &[u8]) -> Packet {
         [_, _, high, low, ..] => usize::from(u16::from_be_bytes([high, low])),
         _ => bytes.len(),
     };
-    Packet::new(bytes.get(..stated).unwrap_or(bytes).to_vec())
+    Packet::copy_of(bytes.get(..stated).unwrap_or(bytes))
 }
 
 #[cfg(test)]

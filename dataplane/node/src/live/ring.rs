@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use std::io;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -14,6 +15,9 @@ use socket2::{Domain, Socket, Type};
 const FRAME_HEADROOM: usize = 128;
 /// A multiple of every page size, and of every frame size up to it.
 const BLOCK_BYTES: usize = 128 * 1024;
+
+/// The most that one call of [`RingSocket::send`] takes.
+pub const BATCH_PACKETS: usize = 16;
 
 pub struct RingSocket {
     socket: Socket,
@@ -161,22 +165,37 @@ impl RingSocket {
         }
     }
 
-    pub fn send(&self, mac: [u8; 6], bytes: &[u8]) -> io::Result<()> {
-        let address = link_address(self.interface, mac);
-        let size = size_of_val(&address) as libc::socklen_t;
-        let fd = self.socket.as_raw_fd();
-        // SAFETY: the pointers and sizes describe `bytes` and `address`.
-        let sent = unsafe {
-            libc::sendto(
-                fd,
-                bytes.as_ptr().cast(),
-                bytes.len(),
-                0,
-                (&raw const address).cast(),
-                size,
-            )
-        };
-        checked(sent.signum() as libc::c_int)
+    /// Sends each packet to its MAC address, and gives the number that could not be sent.
+    pub fn send<'a>(&self, batch: impl Iterator<Item = ([u8; 6], &'a [u8])>) -> usize {
+        let mut parts = [const { MaybeUninit::uninit() }; BATCH_PACKETS];
+        let mut messages = [const { MaybeUninit::<libc::mmsghdr>::uninit() }; BATCH_PACKETS];
+        let mut count = 0;
+        for (((mac, bytes), part), message) in batch.zip(&mut parts).zip(&mut messages) {
+            let data = libc::iovec {
+                iov_base: bytes.as_ptr().cast_mut().cast(),
+                iov_len: bytes.len(),
+            };
+            let (address, data) = part.write((link_address(self.interface, mac), data));
+            // SAFETY: all zeros is a valid `mmsghdr`.
+            let header = &mut message.write(unsafe { std::mem::zeroed() }).msg_hdr;
+            header.msg_namelen = size_of_val(address) as libc::socklen_t;
+            header.msg_name = std::ptr::from_mut(address).cast();
+            header.msg_iov = data;
+            header.msg_iovlen = 1;
+            count += 1;
+        }
+        let (mut next, mut unsent) = (0, 0);
+        while next < count {
+            let rest = messages[next..].as_mut_ptr().cast();
+            // SAFETY: the first `count` messages are filled in, and point into `parts` and the
+            // batch, which outlive the call. The kernel only reads the packets.
+            let sent =
+                unsafe { libc::sendmmsg(self.socket.as_raw_fd(), rest, (count - next) as u32, 0) };
+            // The call fails only if its first packet does.
+            unsent += usize::from(sent <= 0);
+            next += sent.max(1) as usize;
+        }
+        unsent
     }
 
     /// Packets that found the ring full since the last call.

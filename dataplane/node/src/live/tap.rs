@@ -29,6 +29,7 @@ impl Tap {
             File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
         let (batches, waiting) = sync_channel::<Vec<u8>>(WAITING_BATCHES);
         let writer = std::thread::spawn(move || {
+            satbed_process::wait_for_turns();
             let mut encoder = zstd::Encoder::new(file, 1)?;
             encoder.include_checksum(true)?;
             waiting

@@ -61,6 +61,10 @@ pub fn run(config: &Path) -> Result<()> {
     let room = raise_descriptor_limit()?.saturating_sub(SPARE_DESCRIPTORS) / sockets_each;
     policy.limits.max_connections = asked_limit.min(room as usize);
 
+    // The coded proxy paces its packets, and must be woken on time.
+    if coded.is_none() {
+        satbed_process::wait_for_turns();
+    }
     let poll = Poll::new()?;
     let gate = Gate::open(gate, poll.registry(), GATE)?;
     let carrier = coded.map(|spec| Carrier::open(spec, poll.registry(), CARRIER));

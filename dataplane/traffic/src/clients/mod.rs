@@ -171,6 +171,7 @@ impl Clients {
 
 impl Program for Clients {
     type Config = Config;
+    const WOKEN_BY_PACKETS: bool = true;
 
     fn open(config: Config, context: &Context) -> Result<Clients> {
         let addresses = config.channels.iter().map(|channel| channel.1).collect();
