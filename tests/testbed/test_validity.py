@@ -76,11 +76,11 @@ def test_further_attempts_have_more_room_and_then_finer_timing():
     assert second.ring_packets > first.ring_packets
 
 
-def test_idle_time_and_work_that_gives_way_are_spare():
+def test_idle_time_is_spare():
     before = "cpu 0 0 0 0 0 0 0 0\ncpu0 5 5 5 5 5 5 5 5 0 0\ncpu1 0 0 0 0 0 0 0 0 0 0\nctxt 9"
     after = "cpu 0 0 0 0 0 0 0 0\ncpu0 45 15 25 25 5 5 15 5 0 0\ncpu1 0 0 0 100 0 0 0 0 0 0"
-    assert spare_share(before, after, {0}) == pytest.approx(0.3)
-    assert spare_share(before, after, {0, 1}) == pytest.approx(0.65)
+    assert spare_share(before, after, {0}, 1) == pytest.approx(0.2)
+    assert spare_share(before, after, {0, 1}, 1) == pytest.approx(0.6)
 
 
 def test_kernel_counters_are_read_by_name():

@@ -52,7 +52,9 @@ mod tests {
 
     #[test]
     fn spare_memory_is_bounded() {
-        drop(Vec::from_iter((0..5000).map(|_| Packet::copy_of(&[0; 1500]))));
+        drop(Vec::from_iter(
+            (0..5000).map(|_| Packet::copy_of(&[0; 1500])),
+        ));
         let spare = super::SHELVES.with_borrow(|shelves| shelves[11].len());
         assert!((1..400).contains(&spare));
     }

@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Write the program's standard output to this file
     #[arg(long)]
     stdout: Option<PathBuf>,
+    /// Let the chains on this machine go first
+    #[arg(long)]
+    give_way: bool,
     #[arg(last = true, required = true)]
     program: Vec<String>,
 }
@@ -33,6 +36,9 @@ pub struct Arguments {
 /// Gives the program's exit code, or 128 plus the signal that ended it.
 pub fn run(arguments: Arguments) -> Result<i32> {
     let (lifetime_s, program) = (arguments.lifetime_s, arguments.program);
+    if arguments.give_way {
+        satbed_process::give_way();
+    }
     let (input_open, input_closed) = channel::<()>();
     std::thread::spawn(move || {
         let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());

@@ -17,7 +17,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde::de::DeserializeOwned;
 
 pub use control::{Command, Control};
-pub use urgency::{ask_for_prompt_wake_ups, wait_for_turns};
+pub use urgency::{ask_for_prompt_wake_ups, give_way, give_way_in_thread};
 pub use usage::resident_memory_bytes;
 
 pub fn read_config<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -1,8 +1,14 @@
 //! What an unprivileged thread can do about its place in the queue for a CPU.
 #![allow(unsafe_code)]
 
-/// The shortest slice that the scheduler grants.
-const SLICE_NS: u64 = 100_000;
+use std::io::ErrorKind;
+use std::time::Duration;
+
+/// Shorter than the usual slice, and longer than a chain's turn, which is best not interrupted.
+const SLICE_NS: u64 = 500_000;
+const NICENESS: i32 = 10;
+/// The testbed sets it for programs that share their machine with chains, each in its own session.
+const SHARED_MACHINE: &str = "SATBED_SHARED_MACHINE";
 
 /// Asks for exact timers and a short time slice, for the calling thread only.
 ///
@@ -13,12 +19,33 @@ pub fn ask_for_prompt_wake_ups() -> nix::Result<()> {
     nix::sys::prctl::set_timerslack(1_000)
 }
 
-/// From now on, the calling thread does not interrupt another when it wakes.
+/// Lets the chains on a shared machine go first. Call it before any thread or child is started.
 ///
 /// A chain's every packet wakes its receiver. Left to finish its turn, the chain is less late, and
 /// the receiver takes all of that turn's packets at once.
-pub fn wait_for_turns() {
-    change_schedule(|attributes| attributes.sched_policy = libc::SCHED_BATCH as u32);
+pub fn give_way() {
+    if std::env::var_os(SHARED_MACHINE).is_none() {
+        return;
+    }
+    give_way_in_thread();
+    // Where the kernel schedules by session, only the session's niceness counts. It lets the
+    // whole machine change one every 100 ms.
+    for _ in 0..50 {
+        match std::fs::write("/proc/self/autogroup", NICENESS.to_string()) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                std::thread::sleep(Duration::from_millis(35));
+            }
+            _ => return,
+        }
+    }
+}
+
+/// Lets the process's other threads go first.
+pub fn give_way_in_thread() {
+    change_schedule(|attributes| {
+        attributes.sched_policy = libc::SCHED_BATCH as u32;
+        attributes.sched_nice = attributes.sched_nice.max(NICENESS);
+    });
 }
 
 /// A policy that the user chose is left alone.

@@ -72,7 +72,7 @@ pub fn run<P: Program>(config: &Path) -> Result<()> {
     let Bounded { lifetime_s, config } = read_config(config)?;
     raise_descriptor_limit()?;
     if P::WOKEN_BY_PACKETS {
-        satbed_process::wait_for_turns();
+        satbed_process::give_way();
     }
     let mut poll = Poll::new()?;
     let mut context = Context {
@@ -90,7 +90,11 @@ pub fn run<P: Program>(config: &Path) -> Result<()> {
 
     let mut events = Events::with_capacity(1024);
     loop {
-        let deadline_ns = program.advance(&context)?;
+        let mut deadline_ns = program.advance(&context)?;
+        // A socket that gave something is read once more, and is nearly always empty by then.
+        if deadline_ns.is_some_and(|due| due <= context.now_ns()) {
+            deadline_ns = program.advance(&context)?;
+        }
         let wait =
             deadline_ns.map(|due| Duration::from_nanos(due.saturating_sub(context.now_ns())));
         match poll.poll(&mut events, wait) {

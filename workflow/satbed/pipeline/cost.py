@@ -8,11 +8,11 @@ from satbed.study.link import Link
 from satbed.testbed.linktest_plan import linktest_duration_s
 
 # CPU on the reference machine (AMD EPYC), the kernel's TCP work included.
-_IDLE_MILLICORES = 28
-_PACKET_US = 28
-_TUNNEL_FACTOR = 1.5
-_PEP_FACTOR = 2.5
-_FLOW_US = 450
+_IDLE_MILLICORES = 8
+_PACKET_US = 12
+_TUNNEL_FACTOR = 1.25
+_PEP_FACTOR = 2.9
+_FLOW_US = 500
 _ANALYSIS_S = 1.5
 _ANALYSIS_PACKET_US = 2
 

@@ -12,7 +12,7 @@ from typing import IO
 
 from satbed.installation import asset
 from satbed.pipeline.files import read_if_there
-from satbed.pipeline.process import adopt_orphans, end_with_parent, exit_on_signals
+from satbed.pipeline.process import adopt_orphans, end_with_parent, exit_on_signals, lower_session
 from satbed.pipeline.sweep import Sweep
 
 _TICK_S = 1
@@ -37,6 +37,8 @@ def run_snakemake(
     # Unlike `--config`, this leaves the user's own free, and a path is never read as YAML.
     environment = os.environ | {"SATBED_STUDY": str(Path(sweep.source).absolute())}
     exit_on_signals()
+    # Snakemake would do it too, but is killed before it can undo it.
+    lower_session()
     adopt_orphans()
     parent = os.getpid()
     child = subprocess.Popen(

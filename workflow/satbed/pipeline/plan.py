@@ -23,7 +23,7 @@ class Room:
     """What the live jobs may take together. The names are those of the Snakemake resources."""
 
     # The rest absorbs bursts, and does the analysis.
-    MILLICORES_PER_CORE: ClassVar[int] = 850
+    MILLICORES_PER_CORE: ClassVar[int] = 725
 
     millicores: int
     cells: int

@@ -16,6 +16,7 @@ from satbed.pipeline.cost import Cost
 from satbed.pipeline.files import write_whole
 from satbed.pipeline.freshness import is_fresh
 from satbed.pipeline.plan import Plan, Room, start_gap_s
+from satbed.pipeline.process import lower_session
 from satbed.pipeline.sweep import Bottleneck, Sweep, bottleneck_path
 from satbed.pipeline.workspace import DEFAULT_STUDY, Workspace
 from satbed.study.cell import KEYS, Cell
@@ -66,6 +67,7 @@ class Rules:
             for name, plan in self._plans.items():
                 Plan(plan.sweep, self._room, self._to_run.get(name, [])).check_disk()
                 plan.sweep.freeze()
+        lower_session()
         shutil.rmtree(self._workspace.state / "turns", ignore_errors=True)
         # If a job fails, what earlier settings gave must not pass for its result.
         for path in self._outdated:

@@ -81,6 +81,8 @@ class Host:
     """The file of shell lines that undo our changes. A namespace needs none."""
     plain_entry: tuple[str, ...] | None = None
     """Words for commands that need no privilege, where those differ."""
+    shares_machine: bool = False
+    """With chains, to which its other programs give way. Each must start a session of its own."""
     clock_offset_ns: int = 0
     """Its clock less the controller's."""
     processes: list[Process] = field(default_factory=list)
@@ -94,6 +96,7 @@ class Host:
     def line(self, command: Command, privileged: bool = True) -> str:
         entry = self.entry if privileged or self.plain_entry is None else self.plain_entry
         place = ["env", "-C", str(self.folder), f"PATH={self.search_path}", "LC_ALL=C"]
+        place += ["SATBED_SHARED_MACHINE=1"] * self.shares_machine
         return "exec " + shlex.join([*entry, *place, *_words(command)])
 
     def spawn(self, kind: type[Kind], name: str, command: Command, privileged: bool = True) -> Kind:
@@ -126,6 +129,7 @@ class Host:
         *,
         start_ns: int | None = None,
         stdout: str | None = None,
+        gives_way: bool = False,
         privileged: bool = True,
     ) -> Process:
         """Starts any program, now or at `start_ns` on the controller's clock.
@@ -133,6 +137,7 @@ class Host:
         It gets SIGINT, SIGTERM and SIGKILL in turn when stopped, or after `lifetime_s`.
         """
         words = [self.node, "supervise", "--lifetime-s", str(math.ceil(lifetime_s))]
+        words += ["--give-way"] * gives_way
         if start_ns is not None:
             words += ["--start-ns", str(start_ns + self.clock_offset_ns)]
         if stdout is not None:

@@ -29,6 +29,7 @@ def isolated_host(
         node=str(node_program()),
         # In sessions of their own, the host's processes do not hear the terminal's Ctrl-C.
         entry=("setsid",),
+        shares_machine=True,
         search_path=os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"]),
     )
     line = f"echo $$; exec {_ISOLATE} sh -c 'echo; exec timeout {math.ceil(lifetime_s)} cat'"

@@ -5,7 +5,7 @@ import re
 import shlex
 import zlib
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from satbed.errors import RunError
@@ -56,6 +56,8 @@ class Interface:
     mtu: int
     addresses: tuple[str, ...] = ()
     """Those that the host's owner gave it."""
+    is_alias: bool = False
+    """`mac` is not its own, so the host's kernel drops what comes at once, and does not route it."""
 
 
 @dataclass
@@ -119,7 +121,8 @@ def tcp_settings(buffer_kb: int, ecn: bool) -> dict[str, str]:
 
 
 def cable(parent: Host, outer: str, pid: int, inner: str, mtu: int) -> tuple[Interface, Interface]:
-    """Joins `parent` to the namespace that `pid` holds. Gives the outer and the inner end."""
+    """Joins `parent` to the namespace that `pid` holds. Gives the outer end, which only a chain can
+    listen to under the address given, and the inner end."""
     ends = [Interface(name, _mac(f"{parent.name}/{outer}/{name}"), mtu) for name in (outer, inner)]
     first, second = ([end.name, "address", end.mac, "mtu", mtu] for end in ends)
     changes = Changes(parent)
@@ -127,7 +130,7 @@ def cable(parent: Host, outer: str, pid: int, inner: str, mtu: int) -> tuple[Int
     changes.pin({f"net/ipv4/conf/{outer}/forwarding": "0"})
     changes.prepare(outer)
     changes.apply()
-    return ends[0], ends[1]
+    return replace(ends[0], mac=_mac(ends[0].mac), is_alias=True), ends[1]
 
 
 def _mac(name: str) -> str:

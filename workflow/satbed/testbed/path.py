@@ -116,8 +116,7 @@ class RunningPath:
             "taps": [{"boundary": place, "file": file} for place, file in segment.taps.items()],
             "world_side": self._port(segment.world_side),
             "island_side": self._port(island_side),
-            # A wire with nothing to time would only gather bursts by resting.
-            "wake_interval_us": round(self.timing.wake_interval_ms * 1000) if segment.stages else 0,
+            "wake_interval_us": round(self.timing.wake_interval_ms * 1000),
             "drain_ms": math.ceil(1000 * min(crossing_s(self.settings), _LONGEST_DRAIN_S)),
         }
         program = NodeProgram(f"chain-{len(self.chains) + 1}", "chain", config)
@@ -130,6 +129,7 @@ class RunningPath:
         return {
             "interface": port.interface.name,
             "local_addresses": port.interface.addresses,
+            "answers_to_alias": port.interface.is_alias,
             "next_hop_mac": octets(port.next_hop_mac),
             "neighbours": {address: octets(mac) for address, mac in port.neighbours.items()},
             "mtu": largest_mtu(self.settings),

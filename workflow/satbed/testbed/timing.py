@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from satbed.study.cell import RunSettings
 
-_LONGEST_WAKE_INTERVAL_MS = 1.0
+_LONGEST_WAKE_INTERVAL_MS = 1.5
 _LEAST_RING_PACKETS = 2048
 _MOST_RING_PACKETS = 65_536
 
@@ -33,7 +33,7 @@ def crossing_s(settings: RunSettings) -> float:
 @dataclass(frozen=True)
 class Timing:
     wake_interval_ms: float
-    """The least time between a chain's wake-ups. Longer costs less CPU and adds lateness."""
+    """The time between a busy chain's wake-ups. Longer costs less CPU and adds lateness."""
     ring_packets: int
     """How many packets may wait for a chain at each of its interfaces."""
 
@@ -41,11 +41,12 @@ class Timing:
     def for_attempt(cls, settings: RunSettings, attempt: int = 1) -> "Timing":
         """A retry has more room. Finer timing costs CPU, so it comes with the third attempt."""
         room = 2 ** (attempt - 1)
-        wake_interval_ms = min(lateness_limit_ms(settings) / 3, _LONGEST_WAKE_INTERVAL_MS)
-        # A sender can let a whole window go at once.
-        round_trip_s = 2 * crossing_s(settings)
-        window = settings.link.peak_rate_mbps() * 1e6 / 8 * round_trip_s / 1500
-        packets = max(_LEAST_RING_PACKETS, round(window), 2 * settings.cell.channels)
+        wake_interval_ms = min(lateness_limit_ms(settings) / 2, _LONGEST_WAKE_INTERVAL_MS)
+        link = settings.link
+        # A sender can let a whole window go at once, and a PEP all that it had held back.
+        burst_s = (2 * link.min_delay_ms() + drain_ms(settings)) / 1000
         if settings.code.pep is not None:
-            packets *= 2
+            burst_s = 4 * crossing_s(settings)
+        burst = link.peak_rate_mbps() * 1e6 / 8 * burst_s / 1500
+        packets = max(_LEAST_RING_PACKETS, round(burst), 2 * settings.cell.channels)
         return cls(wake_interval_ms / max(1, room / 2), min(packets * room, _MOST_RING_PACKETS))

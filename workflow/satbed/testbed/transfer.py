@@ -21,7 +21,9 @@ class Transfer:
         address = path.addresses.probe_world
         words = ["iperf3", "--server", "--one-off", "--interval", 0]
         words += ["--bind", address, "--port", TRANSFER_PORT]
-        sender = path.world.start("iperf3-server", words, path.lifetime_s, privileged=False)
+        sender = path.world.start(
+            "iperf3-server", words, path.lifetime_s, gives_way=True, privileged=False
+        )
         self.processes: list[Process] = [sender]
         listening = f"ss -Hltn src {address}:{TRANSFER_PORT} | grep -q ."
         wait = f"for try in $(seq 40); do {listening} && exit; sleep 0.05; done; exit 1"
@@ -48,6 +50,7 @@ class Transfer:
             path.lifetime_s,
             start_ns=start_ns,
             stdout=TRANSFER_LOG,
+            gives_way=True,
             privileged=False,
         )
         self.processes.append(receiver)

@@ -7,7 +7,9 @@ pub(crate) mod ranges;
 mod rounds;
 
 use std::fmt;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -20,6 +22,9 @@ use crate::wire::{TCP, UDP};
 use flow::Flow;
 use flows::Flows;
 use pings::Pings;
+
+const BATCH_PACKETS: usize = 2048;
+const WAITING_BATCHES: usize = 4;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -100,40 +105,69 @@ impl fmt::Display for Step {
     }
 }
 
+/// One thread reads and dissects, while another follows the flows.
 pub fn scan(settings: &Settings) -> Result<Report> {
     let mut sightings = Sightings::open(&settings.capture)?;
-    let mut next = sightings.next()?;
-    let start_ns = settings
-        .start_ns
-        .or(next.map(|packet| packet.time_ns))
-        .unwrap_or(0);
+    let (batches, waiting) = sync_channel(WAITING_BATCHES);
+    let mut report = std::thread::scope(|scope| {
+        let follower = scope.spawn(|| follow(waiting, settings));
+        let read = read(&mut sightings, batches);
+        let report = follower.join().unwrap_or_else(|panic| resume_unwind(panic));
+        read.and(report)
+    })?;
+    report.census = sightings.census;
+    Ok(report)
+}
+
+fn read(sightings: &mut Sightings, batches: SyncSender<Vec<Sighting>>) -> Result<()> {
+    loop {
+        let mut batch = Vec::with_capacity(BATCH_PACKETS);
+        while batch.len() < BATCH_PACKETS
+            && let Some(packet) = sightings.next()?
+        {
+            batch.push(packet);
+        }
+        let is_last = batch.len() < BATCH_PACKETS;
+        // A follower that has stopped gives its own reason.
+        if batches.send(batch).is_err() || is_last {
+            return Ok(());
+        }
+    }
+}
+
+fn follow(batches: Receiver<Vec<Sighting>>, settings: &Settings) -> Result<Report> {
+    let mut batches = batches.into_iter().peekable();
+    let first_ns = batches
+        .peek()
+        .and_then(|batch| Some(batch.first()?.time_ns));
+    let start_ns = settings.start_ns.or(first_ns).unwrap_or(0);
     let folder = settings.folder.as_deref();
     let mut steps = Steps::<Step>::create(folder, "steps.csv", Step::COLUMNS, start_ns)?;
     let mut flows = Flows::new(Table::create(folder, "flows.csv", &Flow::header())?);
     let mut pings = Pings::new(Table::create(folder, "pings.csv", pings::HEADER)?);
     let mut report = Report {
         start_ns,
-        island_unseen: next.is_some(),
+        island_unseen: first_ns.is_some(),
         ..Report::default()
     };
-    while let Some(packet) = &next {
-        report.island_unseen = report.island_unseen && !settings.island.tells(packet);
-        let (direction, new_bytes) = flows.add(packet, settings)?;
-        steps.at(packet.time_ns)?[direction].add(packet, new_bytes, settings);
-        match packet.protocol {
-            TCP => report.tcp_unique_bytes += new_bytes,
-            UDP => report.udp_bytes += u64::from(packet.ip_bytes),
-            _ => {}
+    for batch in batches {
+        for packet in &batch {
+            report.island_unseen = report.island_unseen && !settings.island.tells(packet);
+            let (direction, new_bytes) = flows.add(packet, settings)?;
+            steps.at(packet.time_ns)?[direction].add(packet, new_bytes, settings);
+            match packet.protocol {
+                TCP => report.tcp_unique_bytes += new_bytes,
+                UDP => report.udp_bytes += u64::from(packet.ip_bytes),
+                _ => {}
+            }
+            if let Some(whistle) = packet.transport.whistle {
+                report.whistles[whistle.call as usize] += 1;
+            }
+            if let Some(echo) = packet.transport.echo {
+                pings.add(packet, echo)?;
+            }
         }
-        if let Some(whistle) = packet.transport.whistle {
-            report.whistles[whistle.call as usize] += 1;
-        }
-        if let Some(echo) = packet.transport.echo {
-            pings.add(packet, echo)?;
-        }
-        next = sightings.next()?;
     }
-    report.census = sightings.census;
     (report.tcp_connections, report.other_flows) = (flows.tcp_connections, flows.other_flows);
     steps.finish()?;
     flows.finish()?;

@@ -118,6 +118,11 @@ fn by_name<S: Serializer>(counts: &BTreeMap<Unusable, u64>, out: S) -> Result<S:
 }
 
 impl Census {
+    fn refuse(&mut self, reason: Unusable) -> Option<Sighting> {
+        self.note(reason, 1);
+        None
+    }
+
     #[cold]
     fn note(&mut self, reason: Unusable, count: u64) {
         if count > 0 {
@@ -168,11 +173,11 @@ impl Sightings {
             };
             self.census.tcp_packets += u64::from(is_tcp);
             self.census.tcp_payload_bytes += tcp_bytes;
-            if !self
-                .mirror
-                .as_mut()
-                .is_some_and(|mirror| mirror.is_copy(&packet))
-            {
+            let is_copy = match &mut self.mirror {
+                Some(mirror) => mirror.is_copy(&packet),
+                None => false,
+            };
+            if !is_copy {
                 return Ok(Some(packet));
             }
             self.census.mirrored_packets += 1;
@@ -206,35 +211,39 @@ impl Sightings {
         } else {
             census.note(Unusable::Untimed, 1);
         }
-        let sighting = dissect(&frame).and_then(|datagram| {
-            census.ip_packets += 1;
-            census.ip_bytes += u64::from(datagram.ip_bytes);
-            let is_continuation = datagram
-                .fragment
-                .is_some_and(|fragment| fragment.offset > 0);
-            let transport = match (is_continuation, self.input.own_tap) {
-                (true, _) => Transport::default(),
-                (false, true) => Transport::parse(&datagram, TAP_BYTES)?,
-                (false, false) => Transport::parse(&datagram, COMMON_BYTES)?,
-            };
-            let sighting = Sighting {
-                time_ns: self.now_ns,
-                source: datagram.source,
-                destination: datagram.destination,
-                protocol: datagram.protocol,
-                ip_bytes: datagram.ip_bytes,
-                transport,
-                is_continuation,
-            };
-            if datagram.fragment.is_none() {
-                return Ok(Some(sighting));
-            }
-            census.fragments += 1;
-            Ok(self.fragments.attribute(&datagram, sighting))
-        });
-        Ok(Some(sighting.unwrap_or_else(|reason| {
-            census.note(reason, 1);
-            None
-        })))
+        let datagram = match dissect(&frame) {
+            Ok(datagram) => datagram,
+            Err(reason) => return Ok(Some(census.refuse(reason))),
+        };
+        census.ip_packets += 1;
+        census.ip_bytes += u64::from(datagram.ip_bytes);
+        let is_continuation = datagram
+            .fragment
+            .is_some_and(|fragment| fragment.offset > 0);
+        let compared_bytes = match self.input.own_tap {
+            true => TAP_BYTES,
+            false => COMMON_BYTES,
+        };
+        let transport = match is_continuation {
+            true => Transport::default(),
+            false => match Transport::parse(&datagram, compared_bytes) {
+                Ok(transport) => transport,
+                Err(reason) => return Ok(Some(census.refuse(reason))),
+            },
+        };
+        let sighting = Sighting {
+            time_ns: self.now_ns,
+            source: datagram.source,
+            destination: datagram.destination,
+            protocol: datagram.protocol,
+            ip_bytes: datagram.ip_bytes,
+            transport,
+            is_continuation,
+        };
+        if datagram.fragment.is_none() {
+            return Ok(Some(Some(sighting)));
+        }
+        census.fragments += 1;
+        Ok(Some(self.fragments.attribute(&datagram, sighting)))
     }
 }

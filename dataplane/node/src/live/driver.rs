@@ -15,9 +15,6 @@ use super::tap::Tap;
 use super::wires::Wires;
 use crate::spec::{NamedStage, build_chain};
 
-/// For so long after a packet, more are likely, and they need not wake the chain.
-const BUSY_TICKS: u32 = 1;
-
 #[derive(Deserialize)]
 pub struct DriverConfig {
     world_side: PortConfig,
@@ -108,7 +105,7 @@ impl Driver {
                 ..
             } = &self.wires;
             let is_busy = !self.wake_interval.is_zero()
-                && (sample < self.last_arrival + BUSY_TICKS * self.wake_interval
+                && (sample < self.last_arrival + self.wake_interval
                     || deadline.is_some_and(|due| due < tick + self.wake_interval));
             let woken = if is_busy {
                 wait(&[control], Some(tick - clock.now()))?

@@ -20,6 +20,9 @@ pub struct PortConfig {
     /// This host's own addresses: its kernel takes those packets, so they are not forwarded.
     #[serde(default)]
     local_addresses: Vec<Ipv4Addr>,
+    /// Frames for another MAC address are taken too. The kernel drops those without routing them.
+    #[serde(default)]
+    answers_to_alias: bool,
 }
 
 /// All but the first two count packets lost outside the modelled link.
@@ -61,7 +64,8 @@ impl Port {
     /// Takes the oldest waiting packet; `None` if it is not one to forward.
     pub fn take(&mut self) -> Option<Packet> {
         let frame = self.socket.peek()?;
-        let passing = frame.for_us && !self.is_local(&frame);
+        let is_ours = frame.for_us || (frame.for_another && self.config.answers_to_alias);
+        let passing = is_ours && !self.is_local(&frame);
         let packet = (passing && !frame.offloaded).then(|| without_padding(frame.bytes));
         self.counters.offloaded_packets += u64::from(passing && frame.offloaded);
         self.counters.received_packets += u64::from(passing);

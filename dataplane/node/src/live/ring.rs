@@ -33,6 +33,8 @@ pub struct Frame<'ring> {
     pub bytes: &'ring [u8],
     /// Addressed to this interface, rather than broadcast or overheard.
     pub for_us: bool,
+    /// Addressed to one other MAC address.
+    pub for_another: bool,
     /// Cut short, or with its checksum left to hardware.
     pub offloaded: bool,
 }
@@ -151,6 +153,7 @@ impl RingSocket {
             wall_ns: u64::from(header.tp_sec) * 1_000_000_000 + u64::from(header.tp_nsec),
             bytes,
             for_us: address.sll_pkttype == libc::PACKET_HOST,
+            for_another: address.sll_pkttype == libc::PACKET_OTHERHOST,
             offloaded: header.tp_snaplen < header.tp_len
                 || status & libc::TP_STATUS_CSUMNOTREADY != 0,
         })

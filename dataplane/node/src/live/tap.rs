@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, anyhow};
 use satbed_core::Packet;
+use zstd::zstd_safe::CParameter;
 
 /// Enough for the IP and TCP headers with all their options, or a tunnel's header.
 const SNAP_BYTES: usize = 96;
@@ -29,8 +30,11 @@ impl Tap {
             File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
         let (batches, waiting) = sync_channel::<Vec<u8>>(WAITING_BATCHES);
         let writer = std::thread::spawn(move || {
-            satbed_process::wait_for_turns();
+            satbed_process::give_way_in_thread();
             let mut encoder = zstd::Encoder::new(file, 1)?;
+            // Packets resemble only their neighbours, and small tables stay in the cache.
+            encoder.set_parameter(CParameter::WindowLog(17))?;
+            encoder.set_parameter(CParameter::HashLog(10))?;
             encoder.include_checksum(true)?;
             waiting
                 .iter()

@@ -63,7 +63,7 @@ pub fn run(config: &Path) -> Result<()> {
 
     // The coded proxy paces its packets, and must be woken on time.
     if coded.is_none() {
-        satbed_process::wait_for_turns();
+        satbed_process::give_way();
     }
     let poll = Poll::new()?;
     let gate = Gate::open(gate, poll.registry(), GATE)?;
