@@ -76,7 +76,7 @@ def test_a_tunnel_must_fit_its_queue_and_its_link(tmp_path):
         load(tmp_path, "auto", link={"up": {"mtu": 629}})
 
 
-@pytest.mark.parametrize(("name", "cells"), [("single-flow", 80), ("auto", 18)])
+@pytest.mark.parametrize(("name", "cells"), [("single-flow", 90), ("auto", 18)])
 def test_the_shipped_studies_load(name, cells):
     assert len(load_study(ROOT / "config" / f"{name}.yaml").cells()) == cells
 

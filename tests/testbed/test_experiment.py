@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -16,6 +15,7 @@ from satbed.study.ping_log import read_ping_log
 from satbed.testbed import probes, protocol, tasks
 from satbed.testbed.path import open_path
 from support.cells import small_cell
+from support.workspaces import processes_in
 
 pytestmark = pytest.mark.live
 
@@ -27,17 +27,6 @@ def one_attempt(monkeypatch):
 
 def run_cell(settings, folder):
     return tasks.run_cell(tasks.controller(), settings, folder / "data")
-
-
-def processes_under(folder):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if str(folder) in str((process / "cwd").readlink()):
-                found.append((process / "comm").read_text().strip())
-        except OSError:
-            continue
-    return found
 
 
 def test_a_cell_becomes_a_whole_run_and_is_not_run_again(tmp_path):
@@ -58,7 +47,7 @@ def test_a_cell_becomes_a_whole_run_and_is_not_run_again(tmp_path):
     transfer = json.loads((run.logs() / "iperf3.json").read_text())
     assert transfer["start"]["test_start"]["bytes"] == 200_000
     assert run.capture("link-in").stat().st_size > 0
-    assert processes_under(tmp_path) == []
+    assert processes_in(tmp_path) == []
     assert run_cell(settings, tmp_path).record.final.started_at == attempt.started_at
 
 
@@ -83,7 +72,7 @@ def test_a_failed_child_shows_its_stderr_and_leaves_no_run(tmp_path, monkeypatch
     with pytest.raises(RunError, match=r"(?s)iperf3-server on world exited.*out of cheese"):
         run_cell(small_cell(), tmp_path)
     assert not (tmp_path / "data").exists()
-    assert processes_under(tmp_path) == []
+    assert processes_in(tmp_path) == []
 
 
 @pytest.mark.parametrize(("role", "ending"), [("server", "KILL"), ("client", "TERM")])
@@ -121,14 +110,14 @@ def test_a_signal_leaves_no_run_and_no_process(tmp_path, ending):
     )
     words = [sys.executable, "-c", script, settings.model_dump_json(), tmp_path / "data"]
     with subprocess.Popen(words, stderr=subprocess.DEVNULL) as controller:
-        while processes_under(tmp_path).count("iperf3") < 2:
+        while sum(line.startswith("iperf3") for line in processes_in(tmp_path)) < 2:
             assert controller.poll() is None
             time.sleep(0.1)
         controller.send_signal(ending)
     deadline = time.monotonic() + 20
-    while processes_under(tmp_path) and time.monotonic() < deadline:
+    while processes_in(tmp_path) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert processes_under(tmp_path) == []
+    assert processes_in(tmp_path) == []
     assert not StoredRun.of(tmp_path / "data", settings).exists()
 
 

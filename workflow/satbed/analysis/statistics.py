@@ -1,6 +1,7 @@
 """Which runs count, their means, and differences between runs that faced the same demand."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,11 @@ def means(runs: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index()
 
 
+def half_interval(sd: Any, count: Any) -> Any:
+    """Half the width of Student's interval about a mean, for numbers or for columns."""
+    return stdtrit(count - 1, (1 + CONFIDENCE) / 2) * sd / np.sqrt(count)
+
+
 def paired_differences(runs: pd.DataFrame, measures: Sequence[str], key: str) -> pd.DataFrame:
     """Each value of `key` less each earlier one, over the repeats that are valid in both.
 
@@ -66,8 +72,7 @@ def paired_differences(runs: pd.DataFrame, measures: Sequence[str], key: str) ->
         )
         .reset_index()
     )
-    count = table["pairs"].astype(float)
-    half = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * table["sd"] / np.sqrt(count)
+    half = half_interval(table["sd"], table["pairs"].astype(float))
     low, high = table["difference"] - half, table["difference"] + half
     return table.assign(ci_low=low, ci_high=high, distinguishable=(low > 0) | (high < 0))
 

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         "peak_disk_bytes": plan.peak_disk_bytes(),
     }
     if arguments.json:
-        print(json.dumps({"study": sweep.name, **facts}))
+        print(json.dumps({"study": sweep.name, **facts, "overloads": plan.overloads()}))
     else:
         print(f"{sweep.name}: {facts['to_run']} of {facts['cells']} cells to run")
         if plan.to_run or plan.to_test:
@@ -43,6 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"time        about {span(facts['wall_s'])}")
             kept, peak = (facts[name] / 1e6 for name in ("disk_bytes", "peak_disk_bytes"))
             print(f"disk        about {kept:,.0f} MB, and {peak:,.0f} MB while it runs")
+    for overload in plan.overloads():
+        print(f"Warning: {overload}", file=sys.stderr)
     if warning := unpulled_warning(sweep, plan.to_run):
         print(warning, file=sys.stderr)
     plan.check_disk()

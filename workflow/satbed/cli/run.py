@@ -52,12 +52,18 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.redo_invalid:
             raise InputError("--redo-invalid runs a whole study; give it without those options")
         return run_snakemake(sweep, options)
+    if (code := run_study(sweep, options, arguments.redo_invalid)) == 0:
+        print(sweep.report.resolve())
+    return code
 
+
+def run_study(sweep: Sweep, options: list[str], redo_invalid: bool = False) -> int:
+    """Through to its report, with progress on standard error. Gives an exit code."""
     room = _room(options)
     if min(vars(room).values()) < 1:
         raise InputError("`cells`, `millicores` and `analyses` must each be 1 or more")
     with sweep.workspace.lock():
-        if arguments.redo_invalid:
+        if redo_invalid:
             _set_invalid_aside(sweep)
             if "--resources" not in options and not uses_cluster(options):
                 room = Room(room.millicores // 2, max(room.cells // 2, 1), room.analyses)
@@ -67,6 +73,8 @@ def run(arguments: argparse.Namespace) -> int:
     if (plan.to_run or plan.to_test) and not uses_cluster(options) and not sweep.study.testbed:
         plan.check_congestion_control()
         require_machine()
+        for overload in plan.overloads():
+            _say(f"Warning: {overload}")
     if warning := unpulled_warning(sweep, plan.to_run):
         _say(warning)
     expected = f", in about {span(plan.wall_s())}" * bool(plan.to_run and not uses_cluster(options))
@@ -85,7 +93,6 @@ def run(arguments: argparse.Namespace) -> int:
     if not sweep.report.exists():
         raise RunError(f"Snakemake finished, but its targets did not include the report; see {log}")
     _warn(sweep)
-    print(sweep.report.resolve())
     return 0
 
 

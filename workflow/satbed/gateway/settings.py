@@ -2,7 +2,7 @@
 
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -11,11 +11,10 @@ from satbed.study.code import Code
 from satbed.study.document import Document
 from satbed.study.inventory import InterfaceName, LocalFile
 from satbed.study.link import Link, preset_links
-from satbed.study.pep import Side
+from satbed.study.pep import Port, Side
 from satbed.study.study import OneOrMore, QueueKb
 from satbed.study.tunnel import Tunnel
 
-Port = Annotated[int, Field(ge=1, le=65_535)]
 _LONGEST_SOCKET_PATH = 107
 
 

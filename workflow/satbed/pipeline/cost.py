@@ -36,6 +36,8 @@ class Cost:
     analysis_s: float = 0
     capture_bytes: int = 0
     other_bytes: int = _STORED_BYTES
+    chain_millicores: int = 0
+    """The part that one thread must do."""
 
 
 def run_cost(settings: RunSettings, slowness: float = 1) -> Cost:

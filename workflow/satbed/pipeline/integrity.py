@@ -1,7 +1,6 @@
 """Stored runs that are no longer what was stored."""
 
 import gzip
-import hashlib
 import json
 import os
 import time
@@ -16,6 +15,7 @@ from satbed.pipeline.workspace import Workspace
 from satbed.store.linktests import PROBES, StoredLinkTest
 from satbed.store.record import FORMAT_VERSION
 from satbed.store.runs import CAPTURES, RECORD, StoredRun, checksums
+from satbed.study.base import sha256_of
 
 SET_ASIDE = "set-aside"
 _SEAL = "seal.json"
@@ -79,8 +79,7 @@ def measured_by(run: StoredRun) -> str | None:
 
 def _sha256(path: Path) -> str | None:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256_of(path)
     except FileNotFoundError:
         return None
 

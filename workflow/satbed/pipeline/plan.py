@@ -14,6 +14,7 @@ from satbed.pipeline.sweep import Bottleneck, Sweep
 from satbed.study.cell import Cell
 
 _MOST_CELLS_PER_CORE = 16
+_MOST_CHAIN_MILLICORES = 800
 _REPORT_BYTES = 5_000_000
 _DISK_MARGIN_BYTES = 200_000_000
 
@@ -127,6 +128,28 @@ class Plan:
         keeps = self.sweep.study.keeps_captures
         passing = [self.cost(cell).capture_bytes for cell in self.to_run if not keeps(cell)]
         return self.disk_bytes() + sum(heapq.nlargest(self.at_once(), passing))
+
+    def overloads(self) -> list[str]:
+        """For each link, the costliest cell that this machine is not expected to keep up with."""
+        if self.sweep.study.testbed is not None:
+            return []
+        most = usable_cores() * Room.MILLICORES_PER_CORE
+        found = {}
+        for cell in sorted(self.to_run, key=lambda cell: self.cost(cell).millicores):
+            cost = self.cost(cell)
+            if cost.chain_millicores > _MOST_CHAIN_MILLICORES:
+                need = f"{cost.chain_millicores / 1000:.1f} cores in one thread to forward packets"
+            elif cost.millicores > most:
+                need = (
+                    f"{cost.millicores / 1000:.1f} cores, of {most / 1000:.1f} that can be filled"
+                )
+            else:
+                continue
+            found[cell.link] = (
+                f"{cell.path.parent} needs about {need}, so its runs may be invalid; use fewer "
+                "channels, a slower link, a faster machine or real hosts"
+            )
+        return list(found.values())
 
     def check_congestion_control(self) -> None:
         """For runs on this machine's own kernel."""

@@ -31,7 +31,7 @@ def render(sweep: Sweep) -> None:
         name = notebook if folder == figures else folder.name
         folder.mkdir(exist_ok=True)
         executed = sweep.results / "notebooks" / f"{name}.ipynb"
-        execute(sweep.notebook(notebook), executed, figures=folder, **parameters)
+        execute(sweep.workspace.notebook(notebook), executed, figures=folder, **parameters)
         return exhibits(folder)
 
     sweeps = draw("sweep", figures, results=sweep.results)

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 from satbed.errors import RunError
-from satbed.installation import asset
 from satbed.pipeline.files import read_if_there, write_whole
 from satbed.pipeline.freshness import (
     analysis_fingerprint,
@@ -141,11 +140,6 @@ class Sweep:
         """
         return self.workspace.state / "stored" / self.name / str(place)
 
-    def notebook(self, name: str) -> Path:
-        """The workspace's own, or else the one that ships with satbed."""
-        own = self.workspace.root / "notebooks" / f"{name}.ipynb"
-        return own if own.is_file() else asset(f"notebooks/{name}.ipynb")
-
     def summary_fingerprint(self, cell: Cell) -> str:
         run = self.run(cell)
         return fingerprint(
@@ -164,7 +158,7 @@ class Sweep:
         )
 
     def report_fingerprint(self) -> str:
-        notebooks = [self.notebook(name) for name in ("sweep", "run", "codes")]
+        notebooks = [self.workspace.notebook(name) for name in ("sweep", "run", "codes")]
         return fingerprint(
             self.tables_fingerprint(),
             [folder_state(self.link_test(each).folder) for each in self.bottlenecks],

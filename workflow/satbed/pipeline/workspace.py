@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from satbed.errors import InputError, RunError
+from satbed.installation import asset
 from satbed.pipeline.files import locked, read_if_there, rewrite
 
 DEFAULT_STUDY = "config/quick.yaml"
@@ -38,6 +39,11 @@ class Workspace:
 
     def results(self, study: str) -> Path:
         return self.root / "results" / study
+
+    def notebook(self, name: str) -> Path:
+        """The workspace's own, or else the one that ships with satbed."""
+        own = self.root / "notebooks" / f"{name}.ipynb"
+        return own if own.is_file() else asset(f"notebooks/{name}.ipynb")
 
     def find_study(self, given: str | Path) -> Path:
         """A study's file, from its path or from the name of one that is known here."""

@@ -8,7 +8,6 @@ data/runs/LINK/qQUEUE/cCHANNELS/CODE/rREPEAT/DIGEST/
 """
 
 import fcntl
-import hashlib
 import json
 import os
 import shutil
@@ -21,6 +20,7 @@ from pathlib import Path
 
 from satbed.errors import InputError
 from satbed.store.record import FORMAT_VERSION, RunRecord, TapRole
+from satbed.study.base import sha256_of
 from satbed.study.cell import RunSettings
 
 RECORD = "run.json"
@@ -69,8 +69,7 @@ class StoredRun:
 def checksums(folder: Path) -> dict[str, str]:
     sums = {}
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        with path.open("rb") as file:
-            sums[str(path.relative_to(folder))] = hashlib.file_digest(file, "sha256").hexdigest()
+        sums[str(path.relative_to(folder))] = sha256_of(path)
     return sums
 
 

@@ -37,6 +37,11 @@ def beside(folder: Path, given: str | Path) -> Path:
     return (folder / os.path.expanduser(given)).resolve()  # noqa: PTH111
 
 
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 class Settings(BaseModel):
     """Defaults are frozen: a run's digest leaves them out, so changing one relabels old runs.
 
@@ -66,8 +71,7 @@ class InputFile(Settings):
         if not path.is_file():
             raise ValueError(f"there is no file {path}; paths are relative to the study file")
         try:
-            with path.open("rb") as file:
-                return {"path": path, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+            return {"path": path, "sha256": sha256_of(path)}
         except OSError as error:
             raise ValueError(f"cannot read {path}: {error.strerror}") from error
 

@@ -2,17 +2,15 @@
 
 import statistics
 from dataclasses import dataclass
-from typing import Literal
 
 from satbed.store.record import Addresses, TapRole
 from satbed.study.cell import RunSettings
 from satbed.study.inventory import Position
+from satbed.study.pep import Side
 from satbed.testbed import proxies
 from satbed.testbed.link_stages import link_stage, terrestrial_stage
 from satbed.testbed.specs import StageSpec
 from satbed.testbed.tunnel_stages import tunnel_stages
-
-Side = Literal["world", "island"]
 
 
 @dataclass(frozen=True)

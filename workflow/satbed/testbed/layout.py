@@ -9,9 +9,9 @@ from typing import TypeVar
 from satbed.store.record import Addresses, TapRole
 from satbed.study.cell import RunSettings
 from satbed.study.inventory import Position
+from satbed.study.pep import Side
 from satbed.testbed.addresses import CHAIN_NETWORKS, GATEWAYS
 from satbed.testbed.clocks import Clock
-from satbed.testbed.elements import Side
 from satbed.testbed.host import Host
 from satbed.testbed.namespaces import nest
 from satbed.testbed.network import Changes, Interface, cable, tcp_settings

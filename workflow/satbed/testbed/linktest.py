@@ -22,6 +22,7 @@ from satbed.study.link import Link
 from satbed.testbed.elements import Element
 from satbed.testbed.linktest_plan import (
     Bottleneck,
+    Phase,
     directions_to_test,
     phases,
     sending_s,
@@ -43,6 +44,12 @@ Outcome = tuple[DirectionResult, list[Probe]]
 
 def probe_path(path: RunningPath, expected: Bottleneck, direction: str = "down") -> Outcome:
     """Judges whatever lies between the path's two probe hosts."""
+    return judge(direction, expected, send_probes(path, expected, phases(expected), direction))
+
+
+def send_probes(
+    path: RunningPath, expected: Bottleneck, feed: list[Phase], direction: str = "down"
+) -> Echoes:
     ends = [(path.world, path.addresses.probe_world), (path.island, path.addresses.probe_island)]
     (near, source), (far, target) = ends if direction == "down" else reversed(ends)
     lifetime_s = _lifetime_s(expected)
@@ -54,7 +61,7 @@ def probe_path(path: RunningPath, expected: Bottleneck, direction: str = "down")
         # Catching up in stage 1 would leave a queue that its feed barely drains.
         "phases": [
             {"packets": phase.packets, "gap_ns": phase.gap_ms * 1e6, "catches_up": phase.stage > 1}
-            for phase in phases(expected)
+            for phase in feed
         ],
     }
     echo_program = NodeProgram("echo", "echo", {"address": config["echo"]})
@@ -63,10 +70,9 @@ def probe_path(path: RunningPath, expected: Bottleneck, direction: str = "down")
     sender.wait(lifetime_s)
     log = sender.finish()
     overflows = log["overflows"] + echo.finish()["overflows"]
-    echoes = Echoes(
+    return Echoes(
         log["sent_ns"], log["arrived_ns"], log["rtt_ns"], overflows, log["most_behind_ns"]
     )
-    return judge(direction, expected, echoes)
 
 
 def only_the_link(elements: list[Element]) -> list[Element]:

@@ -57,7 +57,7 @@ class Interface:
     addresses: tuple[str, ...] = ()
     """Those that the host's owner gave it."""
     is_alias: bool = False
-    """`mac` is not its own, so the host's kernel drops what comes at once, and does not route it."""
+    """`mac` is not its own, so the kernel spends no time on routing what comes."""
 
 
 @dataclass

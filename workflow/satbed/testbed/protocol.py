@@ -53,6 +53,7 @@ class _Experiment:
         self.evidence = validity.Evidence(
             reports={},
             lateness_limit_ms=lateness_limit_ms(self.settings),
+            loaded_s=self.settings.protocol.ramp_s + self.settings.protocol.duration_s,
             round_trips=probes.check_hosts(path),
             outside_link=path.layout.outside_link,
             congestion_control=self.settings.congestion_control,

@@ -1,6 +1,5 @@
 """What made a run: the code, the programs and the machine."""
 
-import hashlib
 import os
 import platform
 import subprocess
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from satbed.installation import asset, node_program
+from satbed.study.base import sha256_of
 
 
 def _first_line(*words: str | Path) -> str | None:
@@ -35,13 +35,11 @@ def _cpu() -> str:
 
 
 def provenance(workspace: Path) -> dict[str, Any]:
-    with node_program().open("rb") as program:
-        node_sha256 = hashlib.file_digest(program, "sha256").hexdigest()
     return {
         "satbed": version("satbed"),
         "commit": _commit(asset(".")),
         "workspace_commit": _commit(workspace),
-        "node_sha256": node_sha256,
+        "node_sha256": sha256_of(node_program()),
         "python": platform.python_version(),
         "iperf3": _first_line("iperf3", "--version"),
         "ping": _first_line("ping", "-V"),

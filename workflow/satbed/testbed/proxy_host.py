@@ -2,8 +2,8 @@
 
 from satbed.store.record import Addresses
 from satbed.study.cell import RunSettings
+from satbed.study.pep import Side
 from satbed.testbed.addresses import GATEWAYS, PROXY_ADDRESSES
-from satbed.testbed.elements import Side
 from satbed.testbed.host import Host
 from satbed.testbed.layout import Port, end_tcp_settings, largest_mtu
 from satbed.testbed.namespaces import nest

@@ -9,9 +9,9 @@ from satbed.errors import RunError
 from satbed.store.record import Addresses
 from satbed.study.cell import RunSettings
 from satbed.study.inventory import Inventory
+from satbed.study.pep import Side
 from satbed.testbed.addresses import CHAIN_NETWORKS, plan_addresses
 from satbed.testbed.clocks import Clock, start_clock
-from satbed.testbed.elements import Side
 from satbed.testbed.host import Host
 from satbed.testbed.layout import (
     End,

@@ -1,7 +1,6 @@
 """Takes one real host for a run: deploys `satbed-node`, locks the host, and gives it back."""
 
 import getpass
-import hashlib
 import math
 import os
 import shlex
@@ -13,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from satbed.errors import RunError
 from satbed.installation import node_program
+from satbed.study.base import sha256_of
 from satbed.study.inventory import Inventory
 from satbed.testbed.host import Host
 from satbed.testbed.process import START_TIMEOUT_S, Process
@@ -31,10 +31,7 @@ _PACKAGES |= dict.fromkeys(("flock", "unshare", "nsenter"), "util-linux") | {"nf
 _STALE_GRACE_S = 10
 
 
-@cache
-def _sha256(program: Path) -> str:
-    with program.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+_sha256 = cache(sha256_of)
 
 
 def take_host(

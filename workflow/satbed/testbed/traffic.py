@@ -22,10 +22,9 @@ def world_programs(
     settings: RunSettings, addresses: Addresses, servers: list[str] | None = None
 ) -> list[NodeProgram]:
     """`servers` are the addresses that this host holds; by default all."""
-    held = addresses.servers if servers is None else servers
+    held, suffix = _share(addresses.servers, servers)
     if not held:
         return []
-    suffix = "" if held == addresses.servers else f"-{addresses.servers.index(held[0]) + 1}"
     ports = {"download_port": SERVER_PORT, "upload_port": UPLOAD_PORT}
     programs = [NodeProgram(f"servers{suffix}", "servers", {"addresses": held} | ports)]
     if udp := settings.demand.udp:
@@ -45,10 +44,9 @@ def island_programs(
     settings: RunSettings, addresses: Addresses, clients: list[str] | None = None
 ) -> list[NodeProgram]:
     """`clients` are the addresses that this host holds; by default all."""
-    held = addresses.clients if clients is None else clients
+    held, suffix = _share(addresses.clients, clients)
     if not held:
         return []
-    suffix = "" if held == addresses.clients else f"-{addresses.clients.index(held[0]) + 1}"
     demand = settings.demand
     kinds = [("clients", "down", SERVER_PORT, settings.cell.channels, demand.flow_sizes)]
     if uploads := demand.uploads:
@@ -84,6 +82,13 @@ def relay_program(addresses: Addresses) -> NodeProgram:
     clients = [f"{client}:{port}" for client in addresses.clients for port in ports]
     config = {"address": addresses.relay, "port": WHISTLE_PORT, "clients": clients}
     return NodeProgram("relay", "relay", config)
+
+
+def _share(every: list[str], held: list[str] | None) -> tuple[list[str], str]:
+    """A host's addresses, and what sets its programs' names apart from the other hosts'."""
+    if held is None or held == every:
+        return every, ""
+    return held, f"-{every.index(held[0]) + 1}" if held else ""
 
 
 def _demand(

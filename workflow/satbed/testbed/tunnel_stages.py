@@ -1,15 +1,14 @@
 """The coder and titrator stages, as `satbed-node` reads them."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from satbed.store.record import Addresses
 from satbed.study.cell import RunSettings
 from satbed.study.link import DIRECTIONS, Link
+from satbed.study.pep import Side
 from satbed.study.tunnel import MAX_SPAN, REPAIR_OVERHEAD_BYTES, FlowRule, Titrator, Tunnel
 from satbed.testbed.specs import StageSpec
-
-Side = Literal["world", "island"]
 
 TUNNEL_ADDRESSES = {"world": "10.3.0.1", "island": "10.3.0.2"}
 ORIGINAL_PORT = 7200

@@ -1,5 +1,6 @@
 """Whether a run measured what it set out to. The verdict never looks at the outcome."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,12 +13,15 @@ _MOST_START_SKEW_MS = 1000
 _CARRY_TCP = "servers", "clients", "uploaders", "pep-"
 # Twenty limits are about a full queue.
 _STALL_LIMITS = 20
+_FULL_CORE_SHARE = 0.6
+_CONTENDED_LIMITS = 0.05
 
 
 @dataclass
 class Evidence:
     reports: Reports
     lateness_limit_ms: float
+    loaded_s: float = math.inf
     round_trips: list[RoundTrip] = field(default_factory=list)
     own_losses: dict[str, dict[str, int]] = field(default_factory=dict)
     """By host, then by cause, from the start of the load to the end of the period."""
@@ -70,11 +74,33 @@ def _wrong_round_trips(evidence: Evidence) -> Iterator[str]:
         )
 
 
+def _limit(evidence: Evidence) -> str:
+    """What made the latest chain late."""
+    chains = {name: report for name, report in evidence.reports.items() if "lateness" in report}
+    name = max(chains, key=lambda name: chains[name]["lateness"]["p99_ms"])
+    usage = chains[name].get("usage", {})
+    core_share = (usage.get("cpu_s") or 0) / evidence.loaded_s
+    waited_ms = usage.get("scheduling_delay_mean_ms")
+    if core_share > _FULL_CORE_SHARE:
+        return f"{name} took {core_share:.0%} of a core, and one core cannot forward much more"
+    if waited_ms is None:
+        return "the machine was too busy"
+    if waited_ms > _CONTENDED_LIMITS * evidence.lateness_limit_ms:
+        return (
+            f"the machine was too busy; {name} took {core_share:.0%} of a core, and waited "
+            f"{waited_ms:.2f} ms for one at each wake-up"
+        )
+    return (
+        f"{name} took only {core_share:.0%} of a core and seldom waited for one, so it was held "
+        "up by bursts of packets or by pauses of the whole machine"
+    )
+
+
 def _reasons(evidence: Evidence) -> Iterator[str]:
     if (late_ms := lateness_p99_ms(evidence.reports)) > evidence.lateness_limit_ms:
         yield (
             f"p99 lateness was {late_ms:.2f} ms, over the limit of "
-            f"{evidence.lateness_limit_ms:.2f} ms: the machine was too busy"
+            f"{evidence.lateness_limit_ms:.2f} ms: {_limit(evidence)}"
         )
     for host, losses in evidence.own_losses.items():
         for cause, packets in losses.items():

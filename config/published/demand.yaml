@@ -1,0 +1,9 @@
+# Demand is not a key of the grid, so each variant is a study of its own: demand-*.yaml.
+study: demand
+description: The default demand, as the baseline of the other demand studies.
+protocol: {duration_s: 600}
+grid:
+  link: geo16
+  queue_kb: 120
+  channels: [20, 50, 100, 200]
+  repeats: 10

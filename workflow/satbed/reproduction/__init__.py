@@ -1,0 +1,1 @@
+"""Our runs of the published studies, beside the published figures."""

@@ -1,0 +1,97 @@
+"""What the evidence holds for one section of the page."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from satbed.analysis.statistics import POINT, paired_differences
+from satbed.reproduction.claims import Claim, spread
+from satbed.reproduction.evidence import Evidence
+from satbed.reproduction.published import Section
+
+_COMPARED = {"goodput_mbps": "goodput", "transfer_mbps": "the transfer"}
+
+
+@dataclass
+class Findings:
+    section: Section
+    evidence: Evidence
+
+    @property
+    def name(self) -> str:
+        return self.section.studies[0]
+
+    @cached_property
+    def all_runs(self) -> pd.DataFrame:
+        found = [runs for runs in map(self.evidence.fullest, self.section.studies) if len(runs)]
+        return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """Those that count."""
+        return self.all_runs[self.all_runs["included"]] if len(self.all_runs) else self.all_runs
+
+    def basis(self) -> str:
+        """The studies, and the number and length of their runs."""
+        if self.all_runs.empty:
+            return "It has not been run."
+        studies = ", ".join(f"`{name}`" for name in self.all_runs["study"].unique())
+        invalid = (~self.all_runs["valid"]).sum()
+        if self.runs.empty:
+            return f"From {studies}: no run counts, and {invalid} are invalid."
+        each = self.runs.groupby(["study", *POINT]).size()
+        text = (
+            f"From {studies}: {len(self.runs)} runs of {_span(self.runs['period_s'].round())} s, "
+            f"{_span(each)} a point."
+        )
+        if left_out := len(self.all_runs) - len(self.runs):
+            text += f" Left out: {invalid} invalid, and {left_out - invalid} paired with those."
+        return text
+
+    def comparison(self, claim: Claim) -> list[str]:
+        values = claim.values(self.runs) if len(self.runs) else pd.Series(dtype=float)
+        wanted_s = self.section.published_s
+        if wanted_s is None and len(values):
+            verdict = "None: no period is published"
+        else:
+            at_full_length = len(values) > 0 and self.runs["period_s"].min() >= 0.99 * (
+                wanted_s or 0
+            )
+            verdict = claim.verdict(values, at_full_length)
+        ours = [spread(values), f"{len(values)}"]
+        return [claim.what, claim.published, f"{claim.band}", *ours, verdict]
+
+    def distinctions(self) -> list[str]:
+        """For each code, where its paired 95% interval against the baseline leaves out zero."""
+        baseline = self.section.baseline
+        if baseline is None or self.runs.empty:
+            return []
+        pairs = paired_differences(self.all_runs, list(_COMPARED), "code")
+        pairs = pairs[(pairs["baseline_code"] == baseline) & (pairs["pairs"] > 1)]
+        if pairs.empty:
+            return ["With one run a point, no two settings can be told apart."]
+        keys = [key for key in ("link", "queue_kb") if self.runs[key].nunique() > 1]
+        return [
+            f"`{code}` against `{baseline}`: {_distinction(rows, keys)}."
+            for code, rows in pairs.groupby("code", sort=False)
+        ]
+
+
+def _span(values: "pd.Series[float] | pd.Series[int]") -> str:
+    return " to ".join(dict.fromkeys(f"{edge:g}" for edge in (values.min(), values.max())))
+
+
+def _distinction(pairs: pd.DataFrame, keys: list[str]) -> str:
+    told, parts = pairs[pairs["distinguishable"]], []
+    if told.empty:
+        return "the repeats cannot tell them apart at any load"
+    for (measure, is_higher), rows in told.groupby(["measure", told["difference"] > 0]):
+        loads = ", ".join(
+            f"{row['channels']}" + "".join(f" ({row[key]})" for key in keys)
+            for row in rows.to_dict("records")
+        )
+        way = "higher" if is_higher else "lower"
+        parts.append(f"{_COMPARED[str(measure)]} is {way} at {loads} channels")
+    rest = ["elsewhere the repeats cannot tell them apart"] * (len(told) < len(pairs))
+    return "; ".join(parts + rest)
