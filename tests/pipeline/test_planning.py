@@ -1,4 +1,8 @@
+import re
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -55,6 +59,17 @@ def test_the_prediction_packs_by_cpu_and_staggers_starts(tmp_path):
     assert plan.finish_s([Cost(100, 600, analysis_s=5)], live=[(30, Cost(100, 600))]) == 135
 
 
+@pytest.mark.parametrize(
+    ("mbps", "cores", "need"),
+    [(4, 1, None), (5000, 64, "in one thread"), (4, 0.001, "can be filled")],
+)
+def test_a_cell_that_the_machine_cannot_carry_is_named(mbps, cores, need, tmp_path, monkeypatch):
+    monkeypatch.setattr("satbed.pipeline.plan.usable_cores", lambda: cores)
+    sweep = write_study(tmp_path, links={"short": {"rate_mbps": mbps, "delay_ms": 20}})
+    found = Plan(sweep, ROOM).overloads()
+    assert [need in text and "short/q30/c4" in text for text in found] == [True] * bool(need)
+
+
 def test_too_little_disk_is_refused_with_the_line_and_the_fix(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**6))
     with pytest.raises(InputError, match=r"tiny.yaml:\d+: .* has 1 MB free; .*keep_captures"):
@@ -87,3 +102,14 @@ def test_a_cheap_cell_does_not_overtake_a_costly_one_but_an_analysis_does():
     free = {"millicores": 1000, "analyses": 1}
     chosen = Scheduler(None, None, None).select_jobs([cheap, analysis, costly, first], [], free, {})
     assert chosen == [first, analysis]
+
+
+@pytest.mark.skipif(not Path("/proc/self/autogroup").exists(), reason="sessions are not scheduled")
+def test_a_sweep_lowers_its_session_only_while_it_lasts():
+    script = (
+        "from satbed.pipeline.process import lower_session; lower_session(); "
+        "print(open('/proc/self/autogroup').read())"
+    )
+    line = ["sh", "-c", '"$@"; cat /proc/self/autogroup', "sh", sys.executable, "-c", script]
+    said = subprocess.check_output(line, text=True, start_new_session=True)
+    assert re.findall(r"nice (\d+)", said) == ["15", "0"]

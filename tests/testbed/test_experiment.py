@@ -138,3 +138,19 @@ def test_no_packet_of_an_overloaded_run_reaches_the_next(tmp_path):
         time.sleep(0.2)
         report = path.finish()["chain-1"]
     assert report["stages"]["link"]["whole_run"]["down_offered_packets"] == 0
+
+
+def test_a_disk_that_fills_in_mid_run_fails_the_run_and_stores_nothing(tmp_path):
+    script = (
+        "import sys, pathlib\n"
+        "from satbed.errors import RunError\n"
+        "from satbed.testbed.experiment import RunSettings, run_cell\n"
+        "try: run_cell(RunSettings.model_validate_json(sys.argv[1]), pathlib.Path('data'))\n"
+        "except RunError as error: print(error, [*filter(pathlib.Path.is_file, pathlib.Path().glob('data/**/*'))])"
+    )
+    mount = 'mount -t tmpfs -o size=100k none "$0" && cd "$0" && exec "$@"'
+    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, tmp_path, sys.executable]
+    settings = small_cell(transfer="full", duration_s=4).model_dump_json()
+    said = subprocess.check_output([*words, "-c", script, settings], text=True)
+    assert "No space left on device" in said
+    assert said.endswith(" []\n")

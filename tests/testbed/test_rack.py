@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from satbed import load_runs
 from satbed.errors import RunError
 from satbed.installation import node_program
 from satbed.study.inventory import load_inventory
@@ -15,8 +16,10 @@ from satbed.testbed.experiment import run_cell
 from satbed.testbed.inventory_check import check_inventory
 from satbed.testbed.path import open_path
 from satbed.testbed.ssh import connect
+from support import satbed
 from support.cells import small_cell
 from support.rack import Rack, needs_sshd
+from support.workspaces import write_study
 
 pytestmark = [pytest.mark.live, needs_sshd]
 
@@ -72,6 +75,21 @@ def test_a_cell_runs_over_ssh_and_every_host_is_restored(rack, tmp_path, code):
     assert attempt.processes["tcpdump-island"]["faults"] == []
     assert run.capture("island").stat().st_size > 5_000
     assert_restored(rack, before)
+
+
+def test_a_study_runs_on_an_inventory_that_doctor_has_passed(rack, tmp_path):
+    inventory = rack.inventory(SMALL)
+    assert satbed("doctor", inventory).returncode == 0
+    sweep = write_study(tmp_path, testbed=str(inventory))
+    done = satbed("run", "tiny.yaml", "--until", "tabulate", cwd=tmp_path, timeout=400)
+    assert done.returncode == 0, done.stderr
+    first, second = (
+        row for _, row in load_runs(sweep.results).sort_values("started_at").iterrows()
+    )
+    assert first.ended_at < second.started_at
+    assert min(first.goodput_mbps, second.goodput_mbps) > 0.1
+    assert set(sweep.run(sweep.cells[0]).record.final.hosts) == set(SMALL)
+    assert sweep.link_test(sweep.bottlenecks[0]).result.stages[3].delivered_mbps > 3
 
 
 def test_loss_in_a_switch_makes_the_run_invalid(rack, tmp_path):

@@ -44,6 +44,20 @@ def test_each_flaw_makes_a_run_invalid(change, reason):
     assert reason in found
 
 
+@pytest.mark.parametrize(
+    ("cpu_s", "waited_ms", "limit"),
+    [(90, 0.5, "chain-2 took 90% of a core"), (9, 0.5, "too busy"), (9, 0.01, "seldom waited")],
+)
+def test_a_late_run_says_what_limited_it(cpu_s, waited_ms, limit):
+    usage = {"cpu_s": cpu_s, "scheduling_delay_mean_ms": waited_ms}
+    reports = {
+        "chain-1": {"lateness": {"p99_ms": 1}},
+        "chain-2": {"lateness": {"p99_ms": 9}, "usage": usage},
+    }
+    [reason] = reasons(evidence(reports=reports, loaded_s=100))
+    assert limit in reason
+
+
 def test_a_starved_client_and_a_stall_are_warnings():
     reports = {
         "clients": {"usage": {"scheduling_delay_mean_ms": 4.0}},

@@ -8,11 +8,14 @@ from satbed.study.link import Link
 from satbed.testbed.linktest_plan import linktest_duration_s
 
 # CPU on the reference machine (AMD EPYC), the kernel's TCP work included.
-_IDLE_MILLICORES = 8
-_PACKET_US = 12
+_IDLE_MILLICORES = 5
+# Waking on every tick, with cold caches. So many packets a second leave no tick empty.
+_WAKING_MILLICORES = 30
+_WAKING_PACKETS_PER_S = 1000
+_PACKET_US = 8
+_FLOW_US = 350
 _TUNNEL_FACTOR = 1.25
-_PEP_FACTOR = 2.9
-_FLOW_US = 500
+_PEP_FACTOR = 3
 _ANALYSIS_S = 1.5
 _ANALYSIS_PACKET_US = 2
 
@@ -32,7 +35,7 @@ _STORED_BYTES_PER_FLOW = 90
 class Cost:
     wall_s: float
     millicores: int
-    """While it is live."""
+    """While the long transfer lasts: cells that start together all have theirs at once."""
     analysis_s: float = 0
     capture_bytes: int = 0
     other_bytes: int = _STORED_BYTES
@@ -52,17 +55,23 @@ def run_cost(settings: RunSettings, slowness: float = 1) -> Cost:
     flows_per_s = unhindered / (1 + unhindered * flow_bytes / (7 * capacity))
     background = min(flows_per_s * flow_bytes / capacity, 1)
     taken = 0.7 if settings.cell.channels else 0.95
-    used = background + (1 - background) * taken * _transfer_share(settings, capacity)
-    packets_per_s = used * capacity / 1500 * _PACKETS_PER_SEGMENT + flows_per_s * _PACKETS_PER_FLOW
 
-    factor = (_TUNNEL_FACTOR if code.tunnel else 1) * (_PEP_FACTOR if code.pep else 1)
-    busy_us = factor * (packets_per_s * _PACKET_US + flows_per_s * _FLOW_US)
+    def packets_per_s(transfer_share: float) -> float:
+        used = background + (1 - background) * taken * transfer_share
+        return used * capacity / 1500 * _PACKETS_PER_SEGMENT + flows_per_s * _PACKETS_PER_FLOW
+
+    most_packets_per_s = packets_per_s(protocol.transfer != "none")
+    forwarding = _WAKING_MILLICORES * min(1, most_packets_per_s / _WAKING_PACKETS_PER_S)
+    forwarding += most_packets_per_s * _PACKET_US / 1000
+    busy = forwarding + flows_per_s * _FLOW_US / 1000
+    tunnel, pep = _TUNNEL_FACTOR if code.tunnel else 1, _PEP_FACTOR if code.pep else 1
     loaded_s = protocol.ramp_s + protocol.duration_s
     taps = 2 * (1 + (code.tunnel is not None) + (code.pep is not None))
-    captured = packets_per_s * loaded_s * taps
+    captured = packets_per_s(_transfer_share(settings, capacity)) * loaded_s * taps
     return Cost(
         wall_s=loaded_s + _SET_UP_S + _SET_UP_ROUND_TRIPS * round_trip_s,
-        millicores=round(slowness * (_IDLE_MILLICORES + busy_us / 1000)),
+        millicores=round(slowness * (_IDLE_MILLICORES + tunnel * pep * busy)),
+        chain_millicores=round(slowness * tunnel * forwarding),
         analysis_s=slowness * (_ANALYSIS_S + captured * _ANALYSIS_PACKET_US / 1e6),
         capture_bytes=round(captured * _CAPTURED_BYTES_PER_PACKET),
         other_bytes=round(

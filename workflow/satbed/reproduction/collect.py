@@ -39,15 +39,22 @@ def collect(workspace: Workspace, evidence: Evidence) -> int:
 
 def _add(sweep: Sweep, cells: list[Cell], evidence: Evidence) -> None:
     origins = [sweep.run(cell).record.provenance for cell in cells]
-    runs = runs_table([summary_of(sweep, cell) for cell in cells]).assign(
-        **{name: [origin.get(name) for origin in origins] for name in ("kernel", "cpu", "cores")}
+    runs = (
+        runs_table([summary_of(sweep, cell) for cell in cells])
+        .copy()
+        .assign(
+            **{
+                name: [origin.get(name) for origin in origins]
+                for name in ("kernel", "cpu", "cores")
+            }
+        )
     )
     if len(earlier := evidence.all_runs(sweep.name)):
         runs = pd.concat([runs, earlier.drop(columns="study")]).drop_duplicates("digest")
     # In the study's order, and without what its earlier settings gave.
     places = {sweep.run(cell).folder.name: place for place, cell in enumerate(sweep.cells)}
     runs = runs[runs["digest"].isin(places)].sort_values("digest", key=lambda of: of.map(places))
-    runs = runs.reset_index(drop=True)
+    runs = runs.reset_index(drop=True).copy()
     with replacing(evidence.folder / sweep.name / RUNS) as path:
         points = sum(cell.repeat == 1 for cell in sweep.cells)
         write_table(runs.assign(included=included(runs), study_points=points), path)

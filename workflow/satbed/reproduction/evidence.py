@@ -27,7 +27,10 @@ class Evidence:
     def all_runs(self, study: str) -> pd.DataFrame:
         """Invalid ones too. Empty if that form of the study has not been run."""
         path = self.folder / study / RUNS
-        return read_table(path).assign(study=study) if path.is_file() else pd.DataFrame()
+        if not path.is_file():
+            return pd.DataFrame()
+        # The copy joins a block for each column into few, without which pandas warns.
+        return read_table(path).copy().assign(study=study)
 
     def fullest(self, family: str) -> pd.DataFrame:
         """All runs of the form that covers most of its grid, and of equals the fullest.

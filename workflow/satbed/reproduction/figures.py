@@ -46,8 +46,9 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
         figure = measures_figure(runs, _MEASURES, "queue_kb", "channels")
         yield Drawing(figure, name, f"Against queue size. {_BARS}")
     else:
-        is_lone = runs["channels"].max() == 0
-        yield Drawing(settings_figure(runs, _MEASURES[is_lone:]), name, _BARS)
+        # With no other traffic, goodput is the transfer's.
+        measures = _MEASURES if runs["channels"].any() else _MEASURES[1:]
+        yield Drawing(settings_figure(runs, measures), name, _BARS)
     if section is published.LOAD and (figure_over_time := _over_time(findings)):
         caption = "The first repeat in steps of 100 ms, as in the article's figures 2 to 4."
         yield Drawing(figure_over_time, f"{name}.over-time", caption)

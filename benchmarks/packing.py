@@ -1,0 +1,135 @@
+"""How many cells of the GEO sweep this machine holds, and whether packing changes their results."""
+
+import argparse
+import json
+import random
+import subprocess
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+import satbed
+from satbed.analysis.statistics import half_interval
+from satbed.installation import asset
+from satbed.study.loading import load_study
+
+SATBED = Path(sysconfig.get_path("scripts"), "satbed")
+SWEEP = load_study(asset("config/published/geo-sweep.yaml"))
+COMPARED = [(20, "uncoded"), (50, "titrated-60-6"), (100, "pep"), (200, "coded-60-6")]
+MEASURES = ["goodput_mbps", "transfer_mbps", "byte_loss_pct", "sojourn_mean_ms", "flows"]
+
+
+def grid(channels: int, code: str, repeats: int = 1) -> dict[str, Any]:
+    return dict(link="geo16", queue_kb=120, channels=channels, code=code, repeats=repeats)  # noqa: C408
+
+
+def sample(count: int) -> list[dict[str, Any]]:
+    points = [grid(cell.channels, cell.code) for cell in SWEEP.cells() if cell.repeat == 1]
+    return random.Random(1).sample(points, count)
+
+
+def memory_in_use() -> int:
+    sizes = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+    return 1024 * (int(sizes["MemTotal:"]) - int(sizes["MemAvailable:"]))
+
+
+def run_study(
+    root: Path, grids: list[dict[str, Any]], period_s: float, *options: str
+) -> tuple[pd.DataFrame, dict[str, float]]:
+    """Gives the runs, and the plan beside what the sweep took."""
+    root.mkdir()
+    study = {"study": "packing", "protocol": {"duration_s": period_s}, "grid": grids}
+    (root / "packing.yaml").write_text(yaml.safe_dump(study))
+    facts = json.loads(subprocess.check_output([SATBED, "plan", "packing", "--json"], cwd=root))
+    began, before = time.monotonic(), memory_in_use()
+    most = before
+    words = [SATBED, "run", "packing", *options]
+    with subprocess.Popen(words, cwd=root, stdout=subprocess.DEVNULL) as sweep:
+        while sweep.poll() is None:
+            most = max(most, memory_in_use())
+            time.sleep(1)
+    if sweep.returncode:
+        raise SystemExit("the sweep failed")
+    files = [path for name in ("data", "results") for path in (root / name).rglob("*")]
+    return satbed.load_runs(root / "results" / "packing"), facts | {
+        "took_s": time.monotonic() - began,
+        "took_bytes": sum(path.stat().st_size for path in files if path.is_file()),
+        "memory_bytes": most - before,
+    }
+
+
+def at_once(root: Path, runs: pd.DataFrame) -> tuple[float, int]:
+    """Live attempts: the mean from the first one's end to the last cell's start, and the most."""
+    records = [json.loads((root / run / "run.json").read_text()) for run in runs["run"]]
+    attempts = pd.DataFrame(attempt for record in records for attempt in record["attempts"])
+    starts, ends = (pd.to_datetime(attempts[edge]) for edge in ("started_at", "ended_at"))
+    moments = pd.date_range(ends.min(), starts[attempts["number"] == 1].max(), periods=200)
+    live = pd.Series([((starts <= moment) & (moment < ends)).sum() for moment in moments])
+    return live.mean(), live.max()
+
+
+def density(root: Path, cells: int, period_s: float, options: list[str]) -> None:
+    runs, facts = run_study(root / "sample", sample(cells), period_s, *options)
+    mean, most = at_once(root / "sample", runs)
+    first_try = (runs["valid"] & (runs["attempts"] == 1)).mean()
+    print(f"{len(runs)} cells of {period_s:g} s, in {runs['code'].nunique()} configurations")
+    print(f"at once       {mean:.1f} on average, and {most} at most")
+    print(f"valid         {first_try:.0%} at the first try, {runs['valid'].mean():.0%} in the end")
+    print(f"p99 lateness  {runs['lateness_p99_ms'].median():.2f} ms in the median run")
+    print(f"memory        {facts['memory_bytes'] / 1e9:.1f} GB")
+    print(f"time          {facts['took_s']:.0f} s, against a plan of {facts['wall_s']} s")
+    planned_mb = facts["disk_bytes"] / 1e6
+    print(
+        f"disk          {facts['took_bytes'] / 1e6:.0f} MB, against a plan of {planned_mb:.0f} MB"
+    )
+
+
+def agreement(root: Path, period_s: float, options: list[str]) -> None:
+    compared = [grid(*point, repeats=5) for point in COMPARED]
+    # So that the last repeats have company too.
+    company = [each | {"repeats": 6} for each in sample(4)]
+    packed, _ = run_study(root / "packed", compared + company, period_s, *options)
+    alone, _ = run_study(root / "alone", compared, period_s, "--resources", "cells=1")
+    pairs = packed[packed["valid"]].merge(
+        alone[alone["valid"]], on=["channels", "code", "repeat"], suffixes=("", "_alone")
+    )
+    rows = []
+    for (channels, code), part in pairs.groupby(["channels", "code"]):
+        for measure in MEASURES:
+            change = part[measure] - part[f"{measure}_alone"]
+            rows.append(
+                {
+                    "cell": f"{channels} {code}",
+                    "measure": measure,
+                    "pairs": len(part),
+                    "alone": part[f"{measure}_alone"].mean(),
+                    "+/-": half_interval(part[f"{measure}_alone"].std(), len(part)),
+                    "packed": part[measure].mean(),
+                    "change": change.mean(),
+                    "change +/-": half_interval(change.std(), len(part)),
+                }
+            )
+    print(f"runs of {period_s:g} s, packed up to {at_once(root / 'packed', packed)[1]} at once")
+    print(pd.DataFrame(rows).round(2).to_string(index=False))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to satbed run.")
+    parser.add_argument("what", choices=["density", "agreement"])
+    parser.add_argument("--cells", type=int, default=60)
+    parser.add_argument("--period-s", type=float, default=90)
+    arguments, options = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments.what == "density":
+            density(Path(folder), arguments.cells, arguments.period_s, options)
+        else:
+            agreement(Path(folder), arguments.period_s, options)
+
+
+if __name__ == "__main__":
+    main()

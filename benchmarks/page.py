@@ -1,0 +1,72 @@
+"""Runs benchmarks one after another, and writes what they print into docs/benchmarks.md.
+
+The page holds each one's method, and then a fenced block that is named after it.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from satbed.pipeline.files import write_whole
+from satbed.testbed.provenance import provenance
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGE = ROOT / "docs" / "benchmarks.md"
+PARTS = {
+    "link": "python benchmarks/link_stage.py",
+    "coding": "cargo bench --quiet --manifest-path dataplane/Cargo.toml --bench coding",
+    "analysis": "python benchmarks/analysis.py",
+    "planning": "scripts/bench-planning",
+    "peers": "python benchmarks/peers.py",
+    "limits": "python benchmarks/limits.py",
+    "packing": "python benchmarks/packing.py density",
+    "packed-or-alone": "python benchmarks/packing.py agreement --period-s 30",
+    "ssh": "python benchmarks/hosts.py agreement",
+    "skew": "python benchmarks/hosts.py skew",
+}
+_NEED_ROOT = ("ssh", "skew")
+
+
+def with_figures(page: str, part: str, figures: str) -> str:
+    block = re.compile(rf"^```text {re.escape(part)}\n.*?^```$", re.DOTALL | re.MULTILINE)
+    page, count = block.subn(lambda _: f"```text {part}\n{figures.rstrip()}\n```", page)
+    if count != 1:
+        sys.exit(f"{PAGE} needs one block that opens with ```text {part}")
+    return page
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description="Measures satbed and its peers, and writes docs/benchmarks.md.",
+        usage="scripts/bench [PART...] [-- OPTIONS FOR THOSE PARTS]",
+    )
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all)")
+    words = [*sys.argv[1:], "--"]
+    cut = words.index("--")
+    parts, options = parser.parse_args(words[:cut]).parts or list(PARTS), words[cut + 1 : -1]
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
+    machine = "{cores} cores, {cpu}, Linux {kernel}".format_map(provenance(ROOT))
+    failed = []
+    for part in parts:
+        if part in _NEED_ROOT and os.geteuid() != 0:
+            print(f"{part} needs root, and keeps its figures", file=sys.stderr)
+            continue
+        print(f"== {part}", file=sys.stderr)
+        command = [*shlex.split(PARTS[part]), *options]
+        done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
+        print(done.stdout)
+        if done.returncode:
+            failed.append(part)
+            continue
+        write_whole(PAGE, with_figures(PAGE.read_text(), part, f"# {machine}\n{done.stdout}"))
+    if failed:
+        sys.exit(f"These failed, and keep their figures: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
