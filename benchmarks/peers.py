@@ -150,6 +150,7 @@ def steady_feed(path: RunningPath, link: Bottleneck) -> dict[str, float]:
     return {
         "loss %": 100 * (1 - len(late_ms) / feed.packets),
         **{"p50 ms": p50, "p99 ms": p99, "max ms": most},
+        "p99 off ms": np.percentile(np.abs(late_ms or [np.nan]), 99),
         **{"own us": 1e6 * own_s / packets, "all us": 1e6 * all_s / packets},
     }
 
@@ -165,7 +166,7 @@ def failed_stages(path: RunningPath, link: Bottleneck) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mbps", type=float, nargs="+", default=[20, 40, 80, 160, 320])
+    parser.add_argument("--mbps", type=float, nargs="+", default=[40, 80, 160, 320])
     rates = sorted(parser.parse_args().mbps)
     if rates[-1] > 320:
         parser.error("live links above 320 Mb/s have brought machines down")
@@ -203,7 +204,7 @@ def print_ratios(table: pd.DataFrame) -> None:
         print(
             f"{name} over wirefilter at {top['Mb/s']:g} Mb/s: "
             f"CPU {top['own us'] / top['own us peer']:.2f}, "
-            f"p99 lateness {top['p99 ms'] / top['p99 ms peer']:.2f}"
+            f"p99 off {top['p99 off ms'] / top['p99 off ms peer']:.2f}"
         )
 
 

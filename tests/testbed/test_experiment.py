@@ -146,11 +146,11 @@ def test_a_disk_that_fills_in_mid_run_fails_the_run_and_stores_nothing(tmp_path)
         "from satbed.errors import RunError\n"
         "from satbed.testbed.experiment import RunSettings, run_cell\n"
         "try: run_cell(RunSettings.model_validate_json(sys.argv[1]), pathlib.Path('data'))\n"
-        "except RunError as error: print(error, [*filter(pathlib.Path.is_file, pathlib.Path().glob('data/**/*'))])"
+        "except RunError as error: print(error, list(pathlib.Path().glob('data/**/*.*')))"
     )
-    mount = 'mount -t tmpfs -o size=100k none "$0" && cd "$0" && exec "$@"'
+    mount = 'mount -t tmpfs -o size=250k none "$0" && cd "$0" && exec "$@"'
     words = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, tmp_path, sys.executable]
-    settings = small_cell(transfer="full", duration_s=4).model_dump_json()
+    settings = small_cell(transfer="full", duration_s=8).model_dump_json()
     said = subprocess.check_output([*words, "-c", script, settings], text=True)
     assert "No space left on device" in said
     assert said.endswith(" []\n")

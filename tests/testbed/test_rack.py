@@ -89,7 +89,7 @@ def test_a_study_runs_on_an_inventory_that_doctor_has_passed(rack, tmp_path):
     assert first.ended_at < second.started_at
     assert min(first.goodput_mbps, second.goodput_mbps) > 0.1
     assert set(sweep.run(sweep.cells[0]).record.final.hosts) == set(SMALL)
-    assert sweep.link_test(sweep.bottlenecks[0]).result.stages[3].delivered_mbps > 3
+    assert sweep.link_test(sweep.bottlenecks[0]).result.directions[0].measured.rate_mbps > 3
 
 
 def test_loss_in_a_switch_makes_the_run_invalid(rack, tmp_path):

@@ -38,17 +38,9 @@ def collect(workspace: Workspace, evidence: Evidence) -> int:
 
 
 def _add(sweep: Sweep, cells: list[Cell], evidence: Evidence) -> None:
-    origins = [sweep.run(cell).record.provenance for cell in cells]
-    runs = (
-        runs_table([summary_of(sweep, cell) for cell in cells])
-        .copy()
-        .assign(
-            **{
-                name: [origin.get(name) for origin in origins]
-                for name in ("kernel", "cpu", "cores")
-            }
-        )
-    )
+    origins = pd.DataFrame([sweep.run(cell).record.provenance for cell in cells])
+    runs = runs_table([summary_of(sweep, cell) for cell in cells])
+    runs = runs.join(origins.reindex(columns=["kernel", "cpu", "cores"]))
     if len(earlier := evidence.all_runs(sweep.name)):
         runs = pd.concat([runs, earlier.drop(columns="study")]).drop_duplicates("digest")
     # In the study's order, and without what its earlier settings gave.
