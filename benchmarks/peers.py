@@ -2,13 +2,13 @@
 
 import argparse
 import os
+import resource
 import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ from satbed.testbed.timing import Timing
 DELAY_MS, QUEUE_MS, ETHERNET_BYTES = 60, 50, 14
 FEED, FEED_S, LIFETIME_S, TRIES = 0.9, 4, 120, 3
 MOST_LOSS = 0.001
+# As in a link test, between, and as in a cell of this link.
+WAKE_INTERVALS_MS = 0.1, 0.5, 1.25
 
 Running = tuple[RunningPath, Bottleneck]
 Peer = Callable[[float], AbstractContextManager[Running]]
@@ -38,12 +40,11 @@ def settings_at(mbps: float, **link: Any) -> RunSettings:
     return RunSettings(cell=cell, link=lanes)
 
 
-def ours(wake_interval_ms: float | None) -> Peer:
+def ours(wake_interval_ms: float) -> Peer:
     @contextmanager
     def running(mbps: float) -> Iterator[Running]:
         settings = settings_at(mbps)
-        timing = Timing.for_attempt(settings)
-        timing = replace(timing, wake_interval_ms=wake_interval_ms or timing.wake_interval_ms)
+        timing = replace(Timing.for_attempt(settings), wake_interval_ms=wake_interval_ms)
         with open_path(
             settings, lifetime_s=LIFETIME_S, timing=timing, choose=only_the_link
         ) as path:
@@ -123,19 +124,17 @@ def forwarder_cpu_s(path: RunningPath) -> float:
     return sum(int(row.split()[0]) for row in rows) / 1e9 if rows else np.nan
 
 
-def machine_cpu_s() -> float:
-    idle, waiting = Path("/proc/stat").read_text().split()[4:6]
-    idle_s = (int(idle) + int(waiting)) / os.sysconf("SC_CLK_TCK")
-    return time.monotonic() * (os.cpu_count() or 1) - idle_s
+def ended_programs_cpu_s() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def steady_feed(path: RunningPath, link: Bottleneck) -> dict[str, float]:
     """Lateness is from outside: each probe's arrival less that through an ideal link."""
     gap_ms = link.service_ms / FEED
     feed = Phase(2, round(1000 * FEED_S / gap_ms), gap_ms)
-    own_s, all_s = forwarder_cpu_s(path), machine_cpu_s()
+    own_s, ends_s = forwarder_cpu_s(path), ended_programs_cpu_s()
     echoes = send_probes(path, link, [feed])
-    all_s, own_s = machine_cpu_s() - all_s, forwarder_cpu_s(path) - own_s
+    ends_s, own_s = ended_programs_cpu_s() - ends_s, forwarder_cpu_s(path) - own_s
     sent_ms = [(ns - echoes.sent_ns[0]) / 1e6 for ns in echoes.sent_ns]
     way_back_ms = link.transit_ms - DELAY_MS if link.transit_ms > 0 else 0
     late_ms = [
@@ -151,7 +150,7 @@ def steady_feed(path: RunningPath, link: Bottleneck) -> dict[str, float]:
         "loss %": 100 * (1 - len(late_ms) / feed.packets),
         **{"p50 ms": p50, "p99 ms": p99, "max ms": most},
         "p99 off ms": np.percentile(np.abs(late_ms or [np.nan]), 99),
-        **{"own us": 1e6 * own_s / packets, "all us": 1e6 * all_s / packets},
+        **{"own us": 1e6 * own_s / packets, "all us": 1e6 * np.nansum([own_s, ends_s]) / packets},
     }
 
 
@@ -170,7 +169,7 @@ def main() -> None:
     rates = sorted(parser.parse_args().mbps)
     if rates[-1] > 320:
         parser.error("live links above 320 Mb/s have brought machines down")
-    peers: dict[str, Peer] = {"satbed, fine": ours(0.1), "satbed, cell": ours(None), "tbf": tbf}
+    peers = {f"satbed {ms:g} ms": ours(ms) for ms in WAKE_INTERVALS_MS} | {"tbf": tbf}
     if shutil.which("wirefilter") and os.access("/dev/net/tun", os.W_OK):
         peers["wirefilter"] = wirefilter
     else:
@@ -181,7 +180,9 @@ def main() -> None:
             with peer(mbps) as (path, link):
                 row = {"link": name, "Mb/s": mbps} | steady_feed(path, link)
                 # The test is of the link, and is always made with fine timing.
-                row["failed stages"] = "-" if name == "satbed, cell" else failed_stages(path, link)
+                row["failed stages"] = (
+                    "-" if name in list(peers)[1:3] else failed_stages(path, link)
+                )
             print(row, file=sys.stderr)
             rows.append(row)
     table = pd.DataFrame(rows).sort_values("link", kind="stable")

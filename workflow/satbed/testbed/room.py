@@ -12,10 +12,7 @@ _LONGEST_WAIT_S = 120
 
 
 def spare_share(before: str, after: str, cpus: set[int], elapsed_s: float) -> float:
-    """Of those CPUs' time between two readings of /proc/stat.
-
-    Only idle time is exact there. The rest is sampled on a tick, with which chains keep step.
-    """
+    """Of those CPUs' time between two readings of /proc/stat."""
 
     def idle_s(stat: str) -> float:
         names = {f"cpu{cpu}" for cpu in cpus}
