@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import resource
 import shutil
 import sys
@@ -116,12 +117,21 @@ def wirefilter(mbps: float) -> Iterator[Running]:
         yield path, link
 
 
-def forwarder_cpu_s(path: RunningPath) -> float:
-    """Of the one program that forwards, with the kernel's work that it sets off."""
+def read_forwarder(path: RunningPath, file: str) -> str:
+    """From /proc, of the one program that forwards. Empty if the kernel does."""
     line = 'for pid in $(pgrep -f "^wirefilter|^[^ ]*satbed-node chain"); do '
-    line += "cat /proc/$pid/schedstat; done"
-    rows = path.layout.hops[0].host.run(line).stdout.splitlines()
-    return sum(int(row.split()[0]) for row in rows) / 1e9 if rows else np.nan
+    return path.layout.hops[0].host.run(f"{line} cat /proc/$pid/{file}; done").stdout
+
+
+def forwarder_cpu_s(path: RunningPath) -> float:
+    """With the kernel's work that it sets off."""
+    fields = read_forwarder(path, "schedstat").split()
+    return int(fields[0]) / 1e9 if fields else np.nan
+
+
+def forwarder_peak_mb(path: RunningPath) -> float:
+    found = re.search(r"VmHWM:\s*(\d+)", read_forwarder(path, "status"))
+    return round(int(found[1]) * 1024e-6) if found else np.nan
 
 
 def ended_programs_cpu_s() -> float:
@@ -183,10 +193,15 @@ def main() -> None:
                 row["failed stages"] = (
                     "-" if name in list(peers)[1:3] else failed_stages(path, link)
                 )
+                row["MB"] = forwarder_peak_mb(path)
             print(row, file=sys.stderr)
             rows.append(row)
     table = pd.DataFrame(rows).sort_values("link", kind="stable")
-    print(table.round(2).to_string(index=False, na_rep="-", formatters={"Mb/s": "{:g}".format}))
+    print(
+        table.round(2).to_string(
+            index=False, na_rep="-", formatters=dict.fromkeys(["Mb/s", "MB"], "{:g}".format)
+        )
+    )
     print_ratios(table)
 
 
@@ -198,6 +213,9 @@ def print_ratios(table: pd.DataFrame) -> None:
             f"{name} passes all four stages at",
             f"{passed.max():g} Mb/s" if len(passed) else "no rate",
         )
+    tested = table[table["link"] == f"satbed {WAKE_INTERVALS_MS[0]:g} ms"]
+    bound_mb = 20 + 2 * tested["Mb/s"] * (QUEUE_MS + DELAY_MS) / 8000
+    print(f"satbed takes at most {(tested['MB'] / bound_mb).max():.0%} of its bound on memory")
     held = table[table["loss %"] <= 100 * MOST_LOSS]
     both = held.merge(held[held["link"] == "wirefilter"], on="Mb/s", suffixes=("", " peer"))
     for name, part in both[both["link"].str.startswith("satbed")].groupby("link"):

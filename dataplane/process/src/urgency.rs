@@ -29,15 +29,17 @@ pub fn give_way() {
     }
     give_way_in_thread();
     // Where the kernel schedules by session, only the session's niceness counts. It lets the
-    // whole machine change one every 100 ms.
-    for _ in 0..50 {
-        match std::fs::write("/proc/self/autogroup", NICENESS.to_string()) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                std::thread::sleep(Duration::from_millis(35));
+    // whole machine change one every 100 ms, which must not hold up a timed start.
+    std::thread::spawn(|| {
+        for _ in 0..100 {
+            match std::fs::write("/proc/self/autogroup", NICENESS.to_string()) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    std::thread::sleep(Duration::from_millis(35));
+                }
+                _ => return,
             }
-            _ => return,
         }
-    }
+    });
 }
 
 /// Lets the process's other threads go first.
