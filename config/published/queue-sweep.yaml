@@ -9,4 +9,4 @@ grid:
   link: geo16-shaper
   queue_kb: [30, 50, 75, 100, 125, 150, 200, 300, 400, 600, 800]
   channels: [10, 20, 30, 50, 75, 100, 200, 400, 600]
-  repeats: 3
+  repeats: 5

@@ -35,7 +35,7 @@ def test_a_search_shares_runs_with_the_study_that_lends_its_demand(tmp_path):
     lender = write_study(tmp_path, demand={"flow_sizes": "sizes.txt"}, seed=4)
     search = Search(lender.study, "short", 2, 1, lender.workspace)
     search.add("uncoded", [30])
-    search.add("titrated-60-6", [6])
+    assert search.fitting("titrated-60-6", [6, 30]) == [30]
     sweep = search.sweep()
     assert [sweep.run(cell) for cell in sweep.cells] == [lender.run(lender.cells[0])]
 

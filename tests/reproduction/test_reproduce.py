@@ -10,7 +10,7 @@ from satbed.cli.main import main
 from satbed.pipeline.workspace import Workspace
 from satbed.report.gallery import Exhibit
 from satbed.reproduction import published
-from satbed.reproduction.claims import Claim, about, value_of
+from satbed.reproduction.claims import Claim, about, over, value_of
 from satbed.reproduction.collect import collect, published_sweeps
 from satbed.reproduction.evidence import FORMS, Evidence
 from satbed.reproduction.figures import drawings
@@ -27,17 +27,23 @@ def sweeps(root):
 @pytest.mark.parametrize(
     ("values", "at_full_length", "verdict"),
     [
-        ([9.5, 10, 10.5, 11, 9], True, "Agrees"),
+        ([9.5, 10, 10.5, 10.2, 9.8], True, "Agrees"),
         ([12, 12.1, 12.2, 12, 12], True, "Differs; the cause is unknown"),
-        ([5, 20, 12, 8, 15], True, "The repeats cannot tell"),
+        ([5, 20, 12, 8, 15], True, "Cannot tell; the mean is outside"),
+        ([5, 15, 10, 8, 12], True, "Cannot tell; the mean is inside"),
         ([10, 10, 10, 10], True, "None: too few runs"),
         ([10, 10, 10, 10, 10], False, "None: short runs"),
-        ([], True, "Not run"),
     ],
 )
 def test_a_verdict_needs_the_published_period_and_enough_repeats(values, at_full_length, verdict):
     claim = Claim("rate", "10", about(10), value_of("goodput_mbps"))
     assert claim.verdict(pd.Series(values, dtype=float), at_full_length) == verdict
+
+
+def test_one_crawling_baseline_does_not_carry_a_ratio():
+    rates = {"code": list("aaabbb"), "repeat": [1, 2, 3] * 2, "rate": [2, 2, 2, 0.001, 2, 2]}
+    ratio = over(value_of("rate", code="a"), value_of("rate", code="b"))(pd.DataFrame(rates))
+    assert ratio.mean() == pytest.approx(1.5, rel=0.001)
 
 
 def test_every_study_has_a_section_and_a_short_form(tmp_path):

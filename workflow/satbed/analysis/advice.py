@@ -35,7 +35,7 @@ class Option:
 @dataclass(frozen=True)
 class Advice:
     chosen: Option | None
-    """None if nothing kept to the budget."""
+    """None if nothing with two or more runs kept to the budget."""
     options: list[Option]
     invalid_runs: int
 
@@ -51,7 +51,8 @@ def advise(runs: pd.DataFrame, goal: str, budget_ms: float) -> Advice:
     by_setting = valid.groupby(["queue_kb", "code"], sort=False)
     means = by_setting[_SHOWN].mean()
     scores = valid.pivot(index="repeat", columns=["queue_kb", "code"], values=GOALS[goal])
-    allowed = [key for key in means.index[means[DELAY] <= budget_ms] if scores[key].count()]
+    in_budget = list(means.index[means[DELAY] <= budget_ms])
+    allowed = [key for key in in_budget if scores[key].count() > 1]
     best = None
     if allowed:
         # One repeat's demand can be twice another's, so a setting that lacks a repeat is judged
@@ -66,7 +67,7 @@ def advise(runs: pd.DataFrame, goal: str, budget_ms: float) -> Advice:
             str(part["code"].iloc[0]),
             len(part),
             **{name: _plain(part[name].mean()) for name in _SHOWN},
-            within_budget=key in allowed,
+            within_budget=key in in_budget,
             behind_mbps=_plain(lead.mean()),
             behind_ci_mbps=_plain(half_interval(lead.std(), len(lead))) if len(lead) > 1 else None,
         )

@@ -62,16 +62,24 @@ def run(arguments: argparse.Namespace) -> int:
         advice = advise(load_runs(sweep.results), arguments.goal, budget_ms)
         if not advice.options:
             raise RunError(f"no run is valid; `satbed status {sweep.name}` says why")
+        if advice.chosen is None and any(option.within_budget for option in advice.options):
+            raise RunError(
+                f"no setting within the budget has two valid runs with a {arguments.goal} rate; "
+                "raise --duration-s or --repeats"
+            )
         return sweep, advice
 
     queues_kb = queues_to_try_kb(link, search.channels, budget_ms)
+    if unfit := [code for code in codes if not search.fitting(code, queues_kb)]:
+        raise InputError(f"`{unfit[0]}` needs more than {queues_kb[-1]:g} kB; leave it out of --codes")
     search.add(_PLAIN, queues_kb)
     sweep, advice = run_round()
     if codes:
         # A cure keeps the queue fuller, and may need a smaller one to stay within the budget.
         best_kb = advice.chosen.queue_kb if advice.chosen else queues_kb[0]
         for code in codes:
-            search.add(code, [size for size in queues_kb if size <= best_kb][-2:])
+            sizes = search.fitting(code, queues_kb)
+            search.add(code, [size for size in sizes if size <= best_kb][-2:] or sizes[:1])
         sweep, advice = run_round()
 
     rules_kb = textbook_queues_kb(link, search.channels)

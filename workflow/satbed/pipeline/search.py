@@ -27,13 +27,19 @@ class Search:
     workspace: Workspace = field(default_factory=Workspace)
     _grids: list[dict[str, Any]] = field(default_factory=list)
 
-    def add(self, code: str, queues_kb: Sequence[float]) -> None:
-        """Leaves out a queue that is too small for that code."""
-        point = {"link": self.link, "channels": self.channels, "code": code}
+    def fitting(self, code: str, queues_kb: Sequence[float]) -> list[float]:
+        """Those that are not too small for that code."""
+        point = {"link": self.link, "channels": self.channels, "code": code, "repeat": 1}
+        fitting = []
         for queue_kb in queues_kb:
             with suppress(InputError):
-                cell_settings(self.base, queue_kb=queue_kb, repeat=1, **point)
-                self._grids.append(point | {"queue_kb": queue_kb, "repeats": self.repeats})
+                cell_settings(self.base, queue_kb=queue_kb, **point)
+                fitting.append(queue_kb)
+        return fitting
+
+    def add(self, code: str, queues_kb: Sequence[float]) -> None:
+        point = {"link": self.link, "channels": self.channels, "code": code}
+        self._grids.append(point | {"queue_kb": list(queues_kb), "repeats": self.repeats})
 
     def sweep(self) -> Sweep:
         """Writes the study as it stands, beside its results."""

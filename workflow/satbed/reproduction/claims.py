@@ -54,7 +54,19 @@ def less(first: Values, second: Values) -> Values:
 
 
 def over(first: Values, second: Values) -> Values:
-    return lambda runs: (first(runs) / second(runs).where(lambda each: each > 0)).dropna()
+    """Their mean is the ratio of the two means, and their spread that of the delta method.
+
+    A mean of each repeat's ratio would be carried away by one baseline that crawled.
+    """
+
+    def values(runs: pd.DataFrame) -> "pd.Series[float]":
+        top, bottom = first(runs).align(second(runs), join="inner")
+        if not bottom.mean() > 0:
+            return top.iloc[:0]
+        ratio = top.mean() / bottom.mean()
+        return ratio + (top - ratio * bottom) / bottom.mean()
+
+    return values
 
 
 def gain_pct(first: Values, second: Values) -> Values:
@@ -69,20 +81,21 @@ class Claim:
     values: Values
     cause: str = "the cause is unknown"
     """Of a difference. Anything else needs evidence."""
+    has_period: bool = True
+    """Whether its section's published period holds for it."""
 
     def verdict(self, values: "pd.Series[float]", at_full_length: bool) -> str:
-        if values.empty:
-            return "Not run"
         if not at_full_length:
             return "None: short runs"
         if len(values) < LEAST_REPEATS:
             return "None: too few runs"
         mean, half = values.mean(), half_interval(values.std(), len(values))
-        if self.band.low <= mean <= self.band.high:
+        low, high = self.band
+        if low <= mean - half and mean + half <= high:
             return "Agrees"
-        if mean + half < self.band.low or mean - half > self.band.high:
+        if mean + half < low or mean - half > high:
             return f"Differs; {self.cause}"
-        return "The repeats cannot tell"
+        return f"Cannot tell; the mean is {'inside' if low <= mean <= high else 'outside'}"
 
 
 def spread(values: "pd.Series[float]") -> str:

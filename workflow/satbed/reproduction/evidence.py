@@ -4,8 +4,10 @@ FOLDER/STUDY/runs.csv                   as a study's own, with the machine and t
 FOLDER/STUDY/series-DIGEST.csv.zst      100 ms steps
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 
@@ -15,6 +17,7 @@ from satbed.analysis.tables import read_table
 RUNS = "runs.csv"
 FORMS = ("", "-excerpt", "-short")
 """The endings of a study's name, from its fullest form down."""
+_ENOUGH_COVERAGE = 0.75
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,16 @@ class Evidence:
         # The copy joins a block for each column into few, without which pandas warns.
         return read_table(path).copy().assign(study=study)
 
-    def fullest(self, family: str) -> pd.DataFrame:
-        """All runs of the form that covers most of its grid, and of equals the fullest.
+    def fullest(self, families: Sequence[str]) -> pd.DataFrame:
+        """All runs of those studies, in one form, so that runs of equal length are compared.
 
+        It is the fullest form that covers most of its grids, or else the one that covers most.
         Studies share runs, so a form may have some without ever having been run.
         """
-        forms = [self.all_runs(family + ending) for ending in FORMS]
-        return max(forms, key=_coverage)
+        forms = [[self.all_runs(family + ending) for family in families] for ending in FORMS]
+        best = max(forms, key=lambda form: min(fmean(map(_coverage, form)), _ENOUGH_COVERAGE))
+        found = [runs for runs in best if len(runs)]
+        return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
 
     def series_path(self, study: str, digest: str) -> Path:
         return self.folder / study / f"series-{digest}.csv.zst"
@@ -49,4 +55,6 @@ class Evidence:
 
 
 def _coverage(runs: pd.DataFrame) -> float:
-    return len(runs.groupby(POINT)) / runs["study_points"].max() if len(runs) else 0
+    if runs.empty:
+        return 0
+    return float(len(runs[runs["included"]].groupby(POINT)) / runs["study_points"].max())

@@ -24,8 +24,7 @@ class Findings:
 
     @cached_property
     def all_runs(self) -> pd.DataFrame:
-        found = [runs for runs in map(self.evidence.fullest, self.section.studies) if len(runs)]
-        return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
+        return self.evidence.fullest(self.section.studies)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -52,13 +51,12 @@ class Findings:
     def comparison(self, claim: Claim) -> list[str]:
         values = claim.values(self.runs) if len(self.runs) else pd.Series(dtype=float)
         wanted_s = self.section.published_s
-        if wanted_s is None and len(values):
+        if values.empty:
+            verdict = "Not run"
+        elif wanted_s is None or not claim.has_period:
             verdict = "None: no period is published"
         else:
-            at_full_length = len(values) > 0 and self.runs["period_s"].min() >= 0.99 * (
-                wanted_s or 0
-            )
-            verdict = claim.verdict(values, at_full_length)
+            verdict = claim.verdict(values, self.runs["period_s"].min() >= 0.99 * wanted_s)
         ours = [spread(values), f"{len(values)}"]
         return [claim.what, claim.published, f"{claim.band}", *ours, verdict]
 
@@ -67,7 +65,9 @@ class Findings:
         baseline = self.section.baseline
         if baseline is None or self.runs.empty:
             return []
-        pairs = paired_differences(self.all_runs, list(_COMPARED), "code")
+        # Each code is compared with those before it.
+        ordered = self.all_runs.sort_values("code", key=lambda of: of != baseline, kind="stable")
+        pairs = paired_differences(ordered, list(_COMPARED), "code")
         pairs = pairs[(pairs["baseline_code"] == baseline) & (pairs["pairs"] > 1)]
         if pairs.empty:
             return ["With one run a point, no two settings can be told apart."]

@@ -1,6 +1,6 @@
 """The figures that U. Speidel and colleagues published, study by study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from satbed.reproduction.claims import Band, Claim, about, gain_pct, less, over, value_of
@@ -71,7 +71,7 @@ LOAD = Section(
     "The article. A 40 MB download on geo16 as a shaper, with a 100 kB queue.",
     (
         _download(40, 10, 41),
-        _download(40, 20, 120),
+        replace(_download(40, 20, 120), published="over 120 s, at 2.6 Mb/s"),
         _download(40, 50, 186),
         Claim("40 MB at 100 channels, Mb/s", "over 400 s", Band(high=0.8), transfer(channels=100)),
         Claim(
@@ -206,16 +206,8 @@ MEO_SWEEP = Section(
 QUEUE_SWEEP = Section(
     "Queue sizes",
     ("queue-sweep",),
-    "The article, which found 100 to 150 kB best on geo16 as a shaper.",
-    tuple(
-        Claim(
-            f"Mean sojourn at {queue_kb} kB and 100 channels, ms",
-            f"about {ms}",
-            about(ms, ms / 4),
-            value_of("sojourn_mean_ms", queue_kb=queue_kb, channels=100),
-        )
-        for queue_kb, ms in ((100, 20), (200, 80))
-    ),
+    "The article, on geo16 as a shaper. It found 100 to 150 kB best, with standing queues of about "
+    "20 ms at 100 kB and 80 ms at 200 kB. Those were read from single plots, and are not means.",
 )
 OTHER_LINKS = Section(
     "Other links",
@@ -233,7 +225,7 @@ OTHER_LINKS = Section(
         ),
         _download(20, 20, 40, link="geo8-shaper", queue_kb=100),
         _download(20, 30, 100, link="geo8-shaper", queue_kb=100),
-        _download(80, 50, 90, link="meo32-shaper", queue_kb=200),
+        replace(_download(80, 50, 90, link="meo32-shaper", queue_kb=200), has_period=False),
     ),
 )
 FAST_LINKS = Section(
@@ -264,6 +256,7 @@ ORBIT = Section(
         Claim("Transfer on MEO, Mb/s", "5", about(5), transfer(link=_ORBITS[0])),
         Claim("Transfer on GEO, Mb/s", "6.3", about(6.3), transfer(link=_ORBITS[1])),
     ),
+    published_s=None,
 )
 SHAPER_AND_STRICT = Section(
     "The shaper against the strict link",

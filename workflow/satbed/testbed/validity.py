@@ -13,7 +13,8 @@ _MOST_START_SKEW_MS = 1000
 _CARRY_TCP = "servers", "clients", "uploaders", "pep-"
 # Twenty limits are about a full queue.
 _STALL_LIMITS = 20
-_FULL_CORE_SHARE = 0.6
+# Of the whole run, whose busy part may be half of it.
+_FULL_CORE_SHARE = 0.5
 _CONTENDED_LIMITS = 0.05
 
 
@@ -82,7 +83,7 @@ def _limit(evidence: Evidence) -> str:
     core_share = (usage.get("cpu_s") or 0) / evidence.loaded_s
     waited_ms = usage.get("scheduling_delay_mean_ms")
     if core_share > _FULL_CORE_SHARE:
-        return f"{name} took {core_share:.0%} of a core, and one core cannot forward much more"
+        return f"{name} took {core_share:.0%} of a core on average, and can use only one"
     if waited_ms is None:
         return "the machine was too busy"
     if waited_ms > _CONTENDED_LIMITS * evidence.lateness_limit_ms:
