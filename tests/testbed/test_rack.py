@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
+from pathlib import PurePosixPath
 
 import pytest
 
@@ -13,9 +15,11 @@ from satbed.errors import RunError
 from satbed.installation import node_program
 from satbed.study.inventory import load_inventory
 from satbed.testbed.experiment import run_cell
+from satbed.testbed.host import Host
 from satbed.testbed.inventory_check import check_inventory
+from satbed.testbed.layout import on_each
 from satbed.testbed.path import open_path
-from satbed.testbed.ssh import connect
+from satbed.testbed.ssh import RemoteMachine, connect
 from support import satbed
 from support.cells import small_cell
 from support.rack import Rack, needs_sshd
@@ -90,6 +94,16 @@ def test_a_study_runs_on_an_inventory_that_doctor_has_passed(rack, tmp_path):
     assert min(first.goodput_mbps, second.goodput_mbps) > 0.1
     assert set(sweep.run(sweep.cells[0]).record.final.hosts) == set(SMALL)
     assert sweep.link_test(sweep.bottlenecks[0]).result.directions[0].measured.rate_mbps > 3
+
+
+def test_many_short_commands_do_not_lose_the_connection(rack):
+    def run_many(name):
+        machine = RemoteMachine(name, rack.folder / "ssh_config")
+        with closing(machine):
+            host = Host(name, machine, PurePosixPath("/"), "satbed-node")
+            return {host.run(["cat"]).code for _ in range(40)}
+
+    assert on_each(run_many, list(HOSTS) * 2) == [{0}] * 12
 
 
 def test_loss_in_a_switch_makes_the_run_invalid(rack, tmp_path):

@@ -71,7 +71,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     queues_kb = queues_to_try_kb(link, search.channels, budget_ms)
     if unfit := [code for code in codes if not search.fitting(code, queues_kb)]:
-        raise InputError(f"`{unfit[0]}` needs more than {queues_kb[-1]:g} kB; leave it out of --codes")
+        raise InputError(
+            f"`{unfit[0]}` needs more than {queues_kb[-1]:g} kB; leave it out of --codes"
+        )
     search.add(_PLAIN, queues_kb)
     sweep, advice = run_round()
     if codes:

@@ -101,8 +101,11 @@ class Host:
 
     def spawn(self, kind: type[Kind], name: str, command: Command, privileged: bool = True) -> Kind:
         """Starts a command that itself ends when its standard input closes."""
+        return self._spawn_line(kind, name, self.line(command, privileged))
+
+    def _spawn_line(self, kind: type[Kind], name: str, line: str) -> Kind:
         context = self.machine.context(sum(process.alive() for process in self.processes))
-        process = kind(context, name, self.label, self.line(command, privileged))
+        process = kind(context, name, self.label, line)
         self.processes.append(process)
         return process
 
@@ -113,8 +116,10 @@ class Host:
         shown = command if isinstance(command, str) else shlex.join(_words(command))
         name = f"`{shown.strip().splitlines()[-1][:80]}`"
         bounded = ["timeout", "-k", "2", f"{timeout_s:g}", *_words(command)]
-        process = self.spawn(Process, name, bounded, privileged)
-        code = process.stop(timeout_s + 10)
+        # Over SSH, closing the input of a command that is just ending can make sshd hang up.
+        process = self._spawn_line(Process, name, f"{self.line(bounded, privileged)} < /dev/null")
+        code = process.wait(timeout_s + 10)
+        process.close_input()
         self.processes.remove(process)
         if code == -1 or (check and code != 0):
             timed_out = f"did not end within {timeout_s:g} s"

@@ -43,8 +43,8 @@ class Timing:
         room = 2 ** (attempt - 1)
         wake_interval_ms = min(lateness_limit_ms(settings) / 2, _LONGEST_WAKE_INTERVAL_MS)
         link = settings.link
-        # A sender can let a whole window go at once, and a PEP all that it had held back.
-        burst_s = (2 * link.min_delay_ms() + drain_ms(settings)) / 1000
+        # A sender can let most of a window go at once, and a PEP all that it had held back.
+        burst_s = (1.5 * link.min_delay_ms() + drain_ms(settings)) / 1000
         if settings.code.pep is not None:
             burst_s = 4 * crossing_s(settings)
         burst = link.peak_rate_mbps() * 1e6 / 8 * burst_s / 1500
