@@ -25,7 +25,7 @@ MEASURES = ["goodput_mbps", "byte_loss_pct", "sojourn_mean_ms", "transfer_mbps",
 def run_once(
     folder: Path, code: str, repeat: int, period_s: float, testbed: Inventory | None
 ) -> dict[str, Any]:
-    settings = resolve_settings("geo16", 120, code, channels=50)
+    settings = resolve_settings("geo16", 120, code, channels=20)
     changes = {
         "cell": settings.cell.model_copy(update={"repeat": repeat}),
         "protocol": Protocol(duration_s=period_s),
@@ -75,8 +75,8 @@ def skew(folder: Path, clients: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["agreement", "skew"])
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--period-s", type=float, default=40)
+    parser.add_argument("--repeats", type=int, default=4)
+    parser.add_argument("--period-s", type=float, default=30)
     parser.add_argument("--clients", type=int, default=106)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

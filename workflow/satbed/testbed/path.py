@@ -4,7 +4,7 @@ import math
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,9 @@ class _Segment:
 
 class RunningPath:
     def __init__(self, settings: RunSettings, layout: Layout, timing: Timing, lifetime_s: float):
-        self.settings, self.layout, self.timing = settings, layout, timing
+        self.settings, self.layout = settings, layout
+        # Each host of the chain adds its own lateness, so they share what one may have.
+        self.timing = replace(timing, wake_interval_ms=timing.wake_interval_ms / len(layout.hops))
         self.lifetime_s = lifetime_s
         self.chains: list[tuple[Host, NodeProcess]] = []
         self.proxies: list[tuple[Host, Process]] = []
