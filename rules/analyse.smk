@@ -11,6 +11,7 @@ rule analyse:
     threads: 0
     resources:
         analyses=1,
+        millicores=satbed.analysis_millicores,
     params:
         job=JOB,
         cell=satbed.keys,

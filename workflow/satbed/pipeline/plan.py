@@ -23,7 +23,7 @@ _DISK_MARGIN_BYTES = 200_000_000
 class Room:
     """What the live jobs may take together. The names are those of the Snakemake resources."""
 
-    # The rest absorbs bursts, and does the analysis.
+    # The rest absorbs bursts.
     MILLICORES_PER_CORE: ClassVar[int] = 725
 
     millicores: int
@@ -88,13 +88,14 @@ class Plan:
         """Plays the scheduler's part. `live` has the jobs under way, with their time left."""
         ends = sorted((left, self.reservation(cost), cost.analysis_s) for left, cost in live)
         reserved = sum(millicores for _, millicores, _ in ends)
-        now = next_start = analysed = 0.0
+        now = next_start = analysing = 0.0
 
         def end_one() -> None:
-            nonlocal now, reserved, analysed
+            nonlocal now, reserved, analysing
             now, millicores, analysis_s = heapq.heappop(ends)
             reserved -= millicores
-            analysed = max(analysed, now) + analysis_s / self.room.analyses
+            # Analyses go first, and take the room that the next cells would have.
+            analysing += analysis_s / self.room.analyses
 
         for cost in waiting:
             needed = self.reservation(cost)
@@ -108,7 +109,7 @@ class Plan:
             reserved += needed
         while ends:
             end_one()
-        return analysed
+        return now + analysing
 
     def at_once(self) -> int:
         if not self.to_run:

@@ -120,6 +120,10 @@ class Rules:
     def millicores(self, wildcards: Wildcards) -> int:
         return self._plan(wildcards["study"]).reservation(self._cost(wildcards))
 
+    def analysis_millicores(self, _: Wildcards) -> int:
+        """A core's worth. On a full machine, even work of the lowest priority makes chains late."""
+        return min(Room.MILLICORES_PER_CORE, self._room.millicores)
+
     def start_gap_s(self, wildcards: Wildcards) -> float:
         return round(start_gap_s(self._cost(wildcards).wall_s), 2)
 
