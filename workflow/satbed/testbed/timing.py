@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from satbed.study.cell import RunSettings
 
 _LONGEST_WAKE_INTERVAL_MS = 1.5
+# For the turns of other chains.
+_LEAST_SLACK_MS = 0.7
 _LEAST_RING_PACKETS = 2048
 _MOST_RING_PACKETS = 65_536
 
@@ -41,7 +43,8 @@ class Timing:
     def for_attempt(cls, settings: RunSettings, attempt: int = 1) -> "Timing":
         """A retry has more room. Finer timing costs CPU, so it comes with the third attempt."""
         room = 2 ** (attempt - 1)
-        wake_interval_ms = min(lateness_limit_ms(settings) / 2, _LONGEST_WAKE_INTERVAL_MS)
+        limit_ms = lateness_limit_ms(settings)
+        wake_interval_ms = min(limit_ms / 2, limit_ms - _LEAST_SLACK_MS, _LONGEST_WAKE_INTERVAL_MS)
         link = settings.link
         # A sender can let most of a window go at once, and a PEP all that it had held back.
         burst_s = (1.5 * link.min_delay_ms() + drain_ms(settings)) / 1000
