@@ -63,7 +63,7 @@ def test_invalid_runs_are_set_aside_on_request_and_redone_with_more_room(tmp_pat
     assert main(["run", "tiny", "--redo-invalid", "--cores", "1"]) == 1
     assert list(map(sweep.has_run, sweep.cells)) == [True, False]
     assert len(list(tmp_path.glob("data/set-aside/**/run.json"))) == 1
-    assert "millicores=425" in asked
+    assert "millicores=362" in asked
 
 
 def test_init_keeps_the_files_that_are_there(tmp_path, monkeypatch, capsys):

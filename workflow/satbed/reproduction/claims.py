@@ -64,7 +64,7 @@ def over(first: Values, second: Values) -> Values:
         if not bottom.mean() > 0:
             return top.iloc[:0]
         ratio = top.mean() / bottom.mean()
-        return ratio + (top - ratio * bottom) / bottom.mean()
+        return pd.Series(ratio + (top - ratio * bottom) / bottom.mean(), dtype=float)
 
     return values
 

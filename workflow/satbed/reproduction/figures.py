@@ -38,10 +38,13 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
         return
     if section in (published.GEO_SWEEP, published.GEO_SWEEP_1000, published.MEO_SWEEP):
         for queue_kb, part in runs.groupby("queue_kb"):
-            figure = measures_figure(part, _MEASURES, "channels", "code")
+            if part["channels"].nunique() > 1:
+                figure = measures_figure(part, _MEASURES, "channels", "code")
+            else:
+                figure = settings_figure(part, _MEASURES)
             where = f"{part['link'].iloc[0]}, {queue_kb} kB"
-            figure.suptitle(f"{where}, {part['period_s'].median():.0f} s runs")
-            yield Drawing(figure, f"{name}.q{queue_kb}", f"Against load, on {where}. {_BARS}")
+            figure.suptitle(f"{where}, {_loads(part)}, {part['period_s'].median():.0f} s runs")
+            yield Drawing(figure, f"{name}.q{queue_kb}", f"On {where}. {_BARS}")
     elif section is published.QUEUE_SWEEP:
         figure = measures_figure(runs, _MEASURES, "queue_kb", "channels")
         yield Drawing(figure, name, f"Against queue size. {_BARS}")
@@ -52,6 +55,11 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
     if section is published.LOAD and (figure_over_time := _over_time(findings)):
         caption = "The first repeat in steps of 100 ms, as in the article's figures 2 to 4."
         yield Drawing(figure_over_time, f"{name}.over-time", caption)
+
+
+def _loads(runs: pd.DataFrame) -> str:
+    edges = dict.fromkeys([runs["channels"].min(), runs["channels"].max()])
+    return f"{' to '.join(map(str, edges))} channels"
 
 
 def settings_figure(runs: pd.DataFrame, measures: Sequence[str]) -> Figure:

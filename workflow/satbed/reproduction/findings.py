@@ -44,8 +44,12 @@ class Findings:
             f"From {studies}: {len(self.runs)} runs of {_span(self.runs['period_s'].round())} s, "
             f"{_span(each)} a point."
         )
+        points = self.all_runs.groupby("study")["study_points"].max().sum()
+        if len(each) < points:
+            text += f" They cover {len(each)} of its {points} points."
         if left_out := len(self.all_runs) - len(self.runs):
-            text += f" Left out: {invalid} invalid, and {left_out - invalid} paired with those."
+            paired = f", and {left_out - invalid} paired with those" * int(left_out > invalid)
+            text += f" Left out: {invalid} invalid{paired}."
         return text
 
     def comparison(self, claim: Claim) -> list[str]:
