@@ -23,7 +23,7 @@ PARTS = {
     "planning": "scripts/bench-planning",
     "peers": "python benchmarks/peers.py",
     "limits": "python benchmarks/limits.py",
-    "packing": "python benchmarks/packing.py density",
+    "packing": "python benchmarks/packing.py density --period-s 60",
     "packed-or-alone": "python benchmarks/packing.py agreement --period-s 30",
     "ssh": "python benchmarks/hosts.py agreement",
     "skew": "python benchmarks/hosts.py skew",
