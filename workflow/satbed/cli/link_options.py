@@ -8,8 +8,7 @@ from pathlib import Path
 from satbed.errors import InputError
 from satbed.study.cell import RunSettings
 from satbed.study.link import Link, preset_links, recommended_queue_kb
-from satbed.study.loading import cell_settings, load_study
-from satbed.study.study import Grid, Study
+from satbed.study.loading import cell_settings, lending_study
 from satbed.study.trace_tables import MAX_DELAY_MS
 
 _TRACE_LINK = "trace"
@@ -42,10 +41,7 @@ def amount(text: str) -> float:
 
 
 def chosen_settings(arguments: argparse.Namespace) -> RunSettings:
-    if arguments.study is None:
-        study = Study(study="command", grid=[Grid(link=["geo16"], queue_kb=[120], channels=[0])])
-    else:
-        study = load_study(arguments.study)
+    study = lending_study(arguments.study)
     name = arguments.link
     is_named = name in study.links or name in preset_links()
     if not is_named and ("/" in name or Path(name).is_file()):

@@ -13,9 +13,8 @@ from satbed.errors import InputError, RunError
 from satbed.pipeline.search import Search
 from satbed.pipeline.sweep import Sweep
 from satbed.report.advice import advice_lines
-from satbed.study.loading import cell_settings, load_study
+from satbed.study.loading import cell_settings, lending_study
 from satbed.study.queue_rules import queues_to_try_kb, textbook_queues_kb
-from satbed.study.study import Grid, Study
 
 _PLAIN = "uncoded"
 _DURATION_S = 120
@@ -108,12 +107,9 @@ def _search(arguments: argparse.Namespace) -> Search:
         raise InputError("--repeats must be from 2 to 1,000: one run has no spread to judge by")
     if arguments.delay_budget_ms == 0:
         raise InputError("--delay-budget-ms must be above zero, as in `--delay-budget-ms 100`")
-    duration_s = arguments.duration_s
-    if arguments.study is None:
-        base = Study(study="command", grid=[Grid(link=["geo16"], queue_kb=[120], channels=[0])])
-        duration_s = _DURATION_S if duration_s is None else duration_s
-    else:
-        base = load_study(arguments.study)
+    base, duration_s = lending_study(arguments.study), arguments.duration_s
+    if duration_s is None and arguments.study is None:
+        duration_s = _DURATION_S
     if duration_s is not None:
         if not 1 <= duration_s <= 86_400:
             raise InputError("--duration-s must be from 1 to 86,400")

@@ -33,6 +33,12 @@ def load_study(path: Path | str) -> Study:
     return study
 
 
+def lending_study(path: Path | None) -> Study:
+    """The study that a command's `--study` names, or else one with every default."""
+    anything = Grid(link=["geo16"], queue_kb=[120], channels=[0])
+    return Study(study="command", grid=[anything]) if path is None else load_study(path)
+
+
 def resolve_settings(
     link: str,
     queue_kb: float,
@@ -41,8 +47,7 @@ def resolve_settings(
     study: Path | None = None,
 ) -> RunSettings:
     """The settings that a command's flags stand for. `study` lends its own links and codes."""
-    anything = Grid(link=["geo16"], queue_kb=[120], channels=[0])
-    owner = Study(study="command", grid=[anything]) if study is None else load_study(study)
+    owner = lending_study(study)
     return cell_settings(
         owner, link=link, queue_kb=queue_kb, channels=channels, code=code, repeat=1
     )
