@@ -10,7 +10,7 @@ from satbed.report.run import BESIDE, draw_rates
 from satbed.report.sweep import Drawing, label, measures_figure
 from satbed.reproduction import published
 from satbed.reproduction.evidence import FORMS, Evidence
-from satbed.reproduction.findings import Findings
+from satbed.reproduction.findings import Findings, span
 
 _MEASURES = ("goodput_mbps", "transfer_mbps", "sojourn_mean_ms")
 _BARS = "Points are means, and bars one standard deviation either side."
@@ -43,7 +43,8 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
             else:
                 figure = settings_figure(part, _MEASURES)
             where = f"{part['link'].iloc[0]}, {queue_kb} kB"
-            figure.suptitle(f"{where}, {_loads(part)}, {part['period_s'].median():.0f} s runs")
+            loads = f"{span(part['channels'])} channels"
+            figure.suptitle(f"{where}, {loads}, {part['period_s'].median():.0f} s runs")
             yield Drawing(figure, f"{name}.q{queue_kb}", f"On {where}. {_BARS}")
     elif section is published.QUEUE_SWEEP:
         figure = measures_figure(runs, _MEASURES, "queue_kb", "channels")
@@ -55,11 +56,6 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
     if section is published.LOAD and (figure_over_time := _over_time(findings)):
         caption = "The first repeat in steps of 100 ms, as in the article's figures 2 to 4."
         yield Drawing(figure_over_time, f"{name}.over-time", caption)
-
-
-def _loads(runs: pd.DataFrame) -> str:
-    edges = dict.fromkeys([runs["channels"].min(), runs["channels"].max()])
-    return f"{' to '.join(map(str, edges))} channels"
 
 
 def settings_figure(runs: pd.DataFrame, measures: Sequence[str]) -> Figure:

@@ -41,8 +41,8 @@ class Findings:
             return f"From {studies}: no run counts, and {invalid} are invalid."
         each = self.runs.groupby(["study", *POINT]).size()
         text = (
-            f"From {studies}: {len(self.runs)} runs of {_span(self.runs['period_s'].round())} s, "
-            f"{_span(each)} a point."
+            f"From {studies}: {len(self.runs)} runs of {span(self.runs['period_s'].round())} s, "
+            f"{span(each)} a point."
         )
         points = self.all_runs.groupby("study")["study_points"].max().sum()
         if len(each) < points:
@@ -82,7 +82,7 @@ class Findings:
         ]
 
 
-def _span(values: "pd.Series[float] | pd.Series[int]") -> str:
+def span(values: "pd.Series[float] | pd.Series[int]") -> str:
     return " to ".join(dict.fromkeys(f"{edge:g}" for edge in (values.min(), values.max())))
 
 
