@@ -172,7 +172,10 @@ impl AutoQueue {
     fn set_aside(&mut self, victim: Queued) {
         let size = victim.packet.size() as f64;
         if self.allowance_bytes < size {
-            return self.tally.dropped.add(&victim.packet, &victim.packet);
+            return self
+                .tally
+                .dropped
+                .add(&victim.packet, victim.packet.bytes());
         }
         self.allowance_bytes -= size;
         self.tally.reserved += 1;
@@ -192,7 +195,7 @@ impl AutoQueue {
         {
             self.allowance_bytes += packet.size() as f64;
             self.tally.expired += 1;
-            self.tally.dropped.add(&packet, &packet);
+            self.tally.dropped.add(&packet, packet.bytes());
         }
     }
 

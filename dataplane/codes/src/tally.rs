@@ -1,6 +1,6 @@
 //! Counters, under the names that the link uses where they mean the same.
 
-use satbed_core::{Count, Counters, Packet};
+use satbed_core::{Count, Counters, Packet, tcp_in};
 
 /// Packets that a queue let go, repairs aside.
 #[derive(Default)]
@@ -12,10 +12,10 @@ pub struct Dropped {
 
 impl Dropped {
     /// `inner` is what `packet` carries, or the packet itself.
-    pub fn add(&mut self, packet: &Packet, inner: &Packet) {
+    pub fn add(&mut self, packet: &Packet, inner: &[u8]) {
         self.count.add(packet);
-        self.header_bytes += (packet.size() - inner.size()) as u64;
-        self.tcp_payload_bytes += inner.tcp().map_or(0, |(_, payload)| payload.len() as u64);
+        self.header_bytes += (packet.size() - inner.len()) as u64;
+        self.tcp_payload_bytes += tcp_in(inner).map_or(0, |(_, payload)| payload.len() as u64);
     }
 
     pub fn report(&self, counters: &mut Counters) {

@@ -12,7 +12,7 @@
 use std::net::Ipv4Addr;
 
 use etherparse::{IpNumber, Ipv4Header};
-use satbed_core::Packet;
+use satbed_core::{Packet, pool};
 use serde::Deserialize;
 
 use crate::algebra::{Coefficients, LENGTH_BYTES, Span};
@@ -66,7 +66,7 @@ pub struct Report {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content<'a> {
-    /// `sealed` is as [`seal`] makes it.
+    /// `sealed` is a packet behind its [`seal`].
     Original {
         sequence: u32,
         sealed: &'a [u8],
@@ -165,17 +165,18 @@ pub enum Carriage {
     Withheld,
 }
 
-/// What repairs sum: a packet behind its check.
-pub fn seal(session: u32, sequence: u64, packet: &[u8], carriage: Carriage) -> Vec<u8> {
+pub type Seal = [u8; CHECK_BYTES];
+
+/// The check that stands before a packet, on the wire and in what repairs sum.
+pub fn seal(session: u32, sequence: u64, packet: &[u8], carriage: Carriage) -> Seal {
     let check = checksum(&original_fields(session, sequence), packet);
-    let check = match carriage {
-        Carriage::InClear => check,
-        Carriage::Withheld => !check,
-    };
-    [&check.to_be_bytes(), packet].concat()
+    match carriage {
+        Carriage::InClear => check.to_be_bytes(),
+        Carriage::Withheld => (!check).to_be_bytes(),
+    }
 }
 
-/// `None` unless [`seal`] made these bytes for this session and number.
+/// `None` unless the bytes are a packet behind its [`seal`] for this session and number.
 pub fn unseal(session: u32, sequence: u64, sealed: &[u8]) -> Option<(Carriage, &[u8])> {
     let (check, packet) = sealed.split_first_chunk()?;
     match u32::from_be_bytes(*check) ^ checksum(&original_fields(session, sequence), packet) {
@@ -227,9 +228,9 @@ impl Endpoints {
         })
     }
 
-    pub fn original(&self, session: u32, sequence: u64, sealed: &[u8]) -> Packet {
+    pub fn original(&self, session: u32, sequence: u64, seal: Seal, packet: &[u8]) -> Packet {
         let fields = original_fields(session, sequence);
-        self.wrap(self.original_port, &[&fields, sealed])
+        self.wrap(self.original_port, &[&fields, &seal, packet])
     }
 
     pub fn repair(&self, session: u32, header: RepairHeader, sum: &[u8]) -> Packet {
@@ -237,16 +238,13 @@ impl Endpoints {
             Coefficients::Random { seed } => (RANDOM_REPAIR, seed),
             Coefficients::Cauchy { row } => (CAUCHY_REPAIR, row.into()),
         };
-        let fields = [
-            &[kind][..],
-            &session.to_be_bytes(),
-            &(header.span.first as u32).to_be_bytes(),
-            &header.span.count.to_be_bytes(),
-            &[header.span.stride],
-            &header.index.to_be_bytes(),
-            &key.to_be_bytes(),
-        ]
-        .concat();
+        let mut fields = [kind; REPAIR_HEADER_BYTES - CHECK_BYTES];
+        fields[1..5].copy_from_slice(&session.to_be_bytes());
+        fields[5..9].copy_from_slice(&(header.span.first as u32).to_be_bytes());
+        fields[9..11].copy_from_slice(&header.span.count.to_be_bytes());
+        fields[11] = header.span.stride;
+        fields[12..14].copy_from_slice(&header.index.to_be_bytes());
+        fields[14..].copy_from_slice(&key.to_be_bytes());
         let check = checksum(&fields, sum).to_be_bytes();
         self.wrap(self.repair_port, &[&fields, &check, sum])
     }
@@ -276,7 +274,7 @@ impl Endpoints {
             ..Ipv4Header::default()
         };
         ip.header_checksum = ip.calc_header_checksum();
-        let mut bytes = Packet::buffer(IP_BYTES + length);
+        let mut bytes = pool::take(IP_BYTES + length);
         bytes.extend_from_slice(&ip.to_bytes());
         let udp = [port, port, length as u16, 0].map(u16::to_be_bytes);
         bytes.extend_from_slice(udp.as_flattened());

@@ -8,7 +8,7 @@
 mod chain;
 mod count;
 mod packet;
-mod pool;
+pub mod pool;
 mod random;
 mod stage;
 mod time;
@@ -16,7 +16,7 @@ pub mod whistle;
 
 pub use chain::{Arrival, Chain, Observer, simulate};
 pub use count::Count;
-pub use packet::{Flow, Packet};
+pub use packet::{Flow, Packet, tcp_in};
 pub use random::{Random, seeded};
 pub use stage::{Counters, Departure, Direction, Duplex, Lane, Side, Stage};
 pub use time::Time;

@@ -26,14 +26,9 @@ impl Packet {
 
     /// In the memory of a packet that is gone, if there is one.
     pub fn copy_of(bytes: &[u8]) -> Packet {
-        let mut buffer = Packet::buffer(bytes.len());
+        let mut buffer = pool::take(bytes.len());
         buffer.extend_from_slice(bytes);
         Packet(buffer)
-    }
-
-    /// Empty, with room for `bytes`, to be filled and given to [`Packet::new`].
-    pub fn buffer(bytes: usize) -> Vec<u8> {
-        pool::take(bytes)
     }
 
     #[inline]
@@ -59,20 +54,12 @@ impl Packet {
     /// The IPv4 header and what follows it; `None` for anything else.
     #[inline]
     pub fn ipv4(&self) -> Option<(Ipv4HeaderSlice<'_>, &[u8])> {
-        let header = Ipv4HeaderSlice::from_slice(&self.0).ok()?;
-        let payload = &self.0[header.slice().len()..];
-        Some((header, payload))
+        ipv4_in(&self.0)
     }
 
     /// The TCP header and payload; `None` for anything else.
     pub fn tcp(&self) -> Option<(TcpHeaderSlice<'_>, &[u8])> {
-        let (ip, segment) = self.ipv4()?;
-        if ip.protocol() != IpNumber::TCP || ip.fragments_offset().value() != 0 {
-            return None;
-        }
-        let header = TcpHeaderSlice::from_slice(segment).ok()?;
-        let payload = &segment[header.slice().len()..];
-        Some((header, payload))
+        tcp_in(&self.0)
     }
 
     pub fn flow(&self) -> Option<Flow> {
@@ -93,6 +80,24 @@ impl Packet {
             destination_port,
         })
     }
+}
+
+#[inline]
+fn ipv4_in(packet: &[u8]) -> Option<(Ipv4HeaderSlice<'_>, &[u8])> {
+    let header = Ipv4HeaderSlice::from_slice(packet).ok()?;
+    let payload = &packet[header.slice().len()..];
+    Some((header, payload))
+}
+
+/// [`Packet::tcp`], for a packet that lies inside another.
+pub fn tcp_in(packet: &[u8]) -> Option<(TcpHeaderSlice<'_>, &[u8])> {
+    let (ip, segment) = ipv4_in(packet)?;
+    if ip.protocol() != IpNumber::TCP || ip.fragments_offset().value() != 0 {
+        return None;
+    }
+    let header = TcpHeaderSlice::from_slice(segment).ok()?;
+    let payload = &segment[header.slice().len()..];
+    Some((header, payload))
 }
 
 impl Drop for Packet {

@@ -20,6 +20,7 @@ pub fn take(bytes: usize) -> Vec<u8> {
         .unwrap_or_else(|| Vec::with_capacity(steps * STEP_BYTES))
 }
 
+/// Keeps a buffer that came from [`take`].
 pub fn give_back(mut buffer: Vec<u8>) {
     let room = buffer.capacity();
     if room == 0 || !room.is_multiple_of(STEP_BYTES) {

@@ -1,5 +1,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
+use satbed_core::pool;
+
 use super::equation::Equation;
 use super::{Coefficients, LENGTH_BYTES, MAX_PAYLOAD_BYTES, MAX_SPAN, Span, symbol};
 
@@ -67,7 +69,7 @@ impl Decoder {
         if self.knows(sequence) {
             return Verdict::Redundant;
         }
-        let symbol = symbol::frame(payload);
+        let symbol = symbol::frame(&[payload]);
         if overtaken {
             self.substitute(sequence, &symbol);
         }
@@ -137,7 +139,10 @@ impl Decoder {
                 break;
             };
             match slot {
-                Some(symbol) => self.symbol_bytes -= symbol.len(),
+                Some(symbol) => {
+                    self.symbol_bytes -= symbol.len();
+                    pool::give_back(symbol);
+                }
                 None => self.abandoned += u64::from(self.equations.remove(&self.first).is_some()),
             }
             self.first += 1;
@@ -229,7 +234,7 @@ impl Decoder {
         match equation.terms.len() {
             1 => match symbol::payload(&equation.sum) {
                 Some(payload) => {
-                    self.keep(pivot, symbol::frame(payload));
+                    self.keep(pivot, symbol::frame(&[payload]));
                     self.recovered.push_back((pivot, payload.to_vec()));
                 }
                 None => self.abandoned += 1,

@@ -1,18 +1,17 @@
 use std::collections::VecDeque;
 
+use satbed_core::pool;
+
 use super::{Coefficients, Span, symbol};
 use crate::gf256::{BLOCK_BYTES, Kernel};
 
 /// As many repairs as stay in the first-level cache while every payload is added to them.
 const REPAIRS_AT_ONCE: usize = 12;
-/// Buffers kept for reuse, which spares a usual generation its allocations.
-const MAX_SPARES: usize = 64;
 
 /// Numbers payloads, keeps them until told to forget, and makes repairs of them.
 pub struct Encoder {
     first: u64,
     symbols: VecDeque<Vec<u8>>,
-    spares: Vec<Vec<u8>>,
     sums: Vec<u8>,
 }
 
@@ -22,7 +21,6 @@ impl Encoder {
         Encoder {
             first,
             symbols: VecDeque::new(),
-            spares: Vec::new(),
             sums: Vec::new(),
         }
     }
@@ -33,8 +31,12 @@ impl Encoder {
 
     /// Gives the payload's number. Panics beyond [`super::MAX_PAYLOAD_BYTES`].
     pub fn push(&mut self, payload: &[u8]) -> u64 {
-        let spare = self.spares.pop().unwrap_or_default();
-        self.symbols.push_back(symbol::reframe(spare, payload));
+        self.push_parts(&[payload])
+    }
+
+    /// [`Encoder::push`] of these parts, joined.
+    pub fn push_parts(&mut self, parts: &[&[u8]]) -> u64 {
+        self.symbols.push_back(symbol::frame(parts));
         self.next_sequence() - 1
     }
 
@@ -42,9 +44,7 @@ impl Encoder {
         while self.first < sequence
             && let Some(symbol) = self.symbols.pop_front()
         {
-            if self.spares.len() < MAX_SPARES {
-                self.spares.push(symbol);
-            }
+            pool::give_back(symbol);
             self.first += 1;
         }
     }

@@ -1,24 +1,23 @@
 //! A payload as it is summed: its length, its bytes, and then zeros for as long as need be.
 
+use satbed_core::pool;
+
 use crate::gf256::BLOCK_BYTES;
 
 /// How much longer a repair is than the longest payload in it.
 pub const LENGTH_BYTES: usize = 2;
 pub const MAX_PAYLOAD_BYTES: usize = u16::MAX as usize;
 
-/// Padded to whole blocks, so that the kernel has no tail to do.
-pub fn frame(payload: &[u8]) -> Vec<u8> {
-    reframe(Vec::new(), payload)
-}
-
-/// [`frame`], in the memory of a symbol that is no longer needed.
-pub fn reframe(mut symbol: Vec<u8>, payload: &[u8]) -> Vec<u8> {
-    let length = u16::try_from(payload.len()).expect("a payload is at most MAX_PAYLOAD_BYTES");
-    let padded = (LENGTH_BYTES + payload.len()).next_multiple_of(BLOCK_BYTES);
-    symbol.clear();
-    symbol.reserve_exact(padded);
+/// Of a payload in parts. Padded to whole blocks, so that the kernel has no tail to do.
+///
+/// Its memory is the pool's, and should go back there.
+pub fn frame(parts: &[&[u8]]) -> Vec<u8> {
+    let bytes: usize = parts.iter().map(|part| part.len()).sum();
+    let length = u16::try_from(bytes).expect("a payload is at most MAX_PAYLOAD_BYTES");
+    let padded = (LENGTH_BYTES + bytes).next_multiple_of(BLOCK_BYTES);
+    let mut symbol = pool::take(padded);
     symbol.extend_from_slice(&length.to_be_bytes());
-    symbol.extend_from_slice(payload);
+    parts.iter().for_each(|part| symbol.extend_from_slice(part));
     symbol.resize(padded, 0);
     symbol
 }

@@ -120,7 +120,7 @@ impl Titrator {
                 Some(Content::Original { sealed, .. }) => wire::contents(sealed),
                 _ => packet.bytes(),
             };
-            self.tally.dropped.add(&packet, &Packet::copy_of(inner));
+            self.tally.dropped.add(&packet, inner);
         }
     }
 

@@ -52,8 +52,8 @@ impl Sender {
     pub fn encode(&mut self, now: Time, packet: &Packet) -> Option<Packet> {
         let carriage = self.plan.carriage();
         let sequence = self.encoder.next_sequence();
-        let sealed = wire::seal(self.session, sequence, packet.bytes(), carriage);
-        self.encoder.push(&sealed);
+        let seal = wire::seal(self.session, sequence, packet.bytes(), carriage);
+        self.encoder.push_parts(&[&seal, packet.bytes()]);
         let orders = self.plan.add_original(now, self.loss.share());
         self.make(now, &orders);
         if carriage == Carriage::Withheld {
@@ -61,7 +61,10 @@ impl Sender {
             return None;
         }
         self.in_clear.add(packet);
-        Some(self.endpoints.original(self.session, sequence, &sealed))
+        Some(
+            self.endpoints
+                .original(self.session, sequence, seal, packet.bytes()),
+        )
     }
 
     /// May lie in the past.

@@ -115,18 +115,18 @@ fn a_restarted_peer_is_followed_and_its_stragglers_mix_with_nothing() {
     assert_eq!(counter(&chain, 0, "recovered_packets"), 2);
 }
 
+fn original(from: wire::Endpoints, session: u32, sequence: u64) -> Packet {
+    let packet = segment(1, 200, 100);
+    let seal = wire::seal(session, sequence, packet.bytes(), Carriage::InClear);
+    from.original(session, sequence, seal, packet.bytes())
+}
+
 #[test]
 fn one_stray_packet_does_not_stop_decoding_for_good() {
     let sent = segments(200);
     let wire = encode(&json!({"start": [9, 0]}), &sent);
     for (session, sequence) in [(9, 1 << 30), (8, 0)] {
-        let sealed = wire::seal(
-            session,
-            sequence,
-            segment(1, 200, 100).bytes(),
-            Carriage::InClear,
-        );
-        let stray = [endpoints("world").original(session, sequence, &sealed)];
+        let stray = [original(endpoints("world"), session, sequence)];
         let (released, _) = decode(&[&wire[..5], &stray, &wire[5..195], &wire[197..]].concat());
         assert_eq!(released[..200], sent);
     }
@@ -136,8 +136,7 @@ fn one_stray_packet_does_not_stop_decoding_for_good() {
 fn tunnel_packets_are_taken_only_from_the_peer() {
     let mut stranger = endpoints("world");
     stranger.local = [10, 3, 0, 9].into();
-    let sealed = wire::seal(9, 0, segment(1, 0, 100).bytes(), Carriage::InClear);
-    let (released, chain) = decode(&[stranger.original(9, 0, &sealed)]);
+    let (released, chain) = decode(&[original(stranger, 9, 0)]);
     assert_eq!(
         (released, counter(&chain, 0, "foreign_packets")),
         (vec![], 1)

@@ -1,5 +1,6 @@
 mod accounting;
 mod algebra;
+mod allocations;
 mod auto;
 mod bad_input;
 mod isal;
