@@ -14,7 +14,9 @@ from satbed.pipeline.search import Search
 from satbed.pipeline.sweep import Sweep
 from satbed.report.advice import advice_lines
 from satbed.study.loading import cell_settings, lending_study
+from satbed.study.protocol import MAX_DURATION_S
 from satbed.study.queue_rules import queues_to_try_kb, textbook_queues_kb
+from satbed.study.study import MAX_REPEATS
 
 _PLAIN = "uncoded"
 _DURATION_S = 120
@@ -69,7 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
         return sweep, advice
 
     queues_kb = queues_to_try_kb(link, search.channels, budget_ms)
-    if unfit := [code for code in codes if not search.fitting(code, queues_kb)]:
+    fitting_kb = {code: search.fitting(code, queues_kb) for code in codes}
+    if unfit := [code for code, sizes in fitting_kb.items() if not sizes]:
         raise InputError(
             f"`{unfit[0]}` needs more than {queues_kb[-1]:g} kB; leave it out of --codes"
         )
@@ -78,8 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
     if codes:
         # A cure keeps the queue fuller, and may need a smaller one to stay within the budget.
         best_kb = advice.chosen.queue_kb if advice.chosen else queues_kb[0]
-        for code in codes:
-            sizes = search.fitting(code, queues_kb)
+        for code, sizes in fitting_kb.items():
             search.add(code, [size for size in sizes if size <= best_kb][-2:] or sizes[:1])
         sweep, advice = run_round()
 
@@ -103,16 +105,18 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _search(arguments: argparse.Namespace) -> Search:
-    if not 2 <= arguments.repeats <= 1000:
-        raise InputError("--repeats must be from 2 to 1,000: one run has no spread to judge by")
+    if not 2 <= arguments.repeats <= MAX_REPEATS:
+        raise InputError(
+            f"--repeats must be from 2 to {MAX_REPEATS:,}: one run has no spread to judge by"
+        )
     if arguments.delay_budget_ms == 0:
         raise InputError("--delay-budget-ms must be above zero, as in `--delay-budget-ms 100`")
     base, duration_s = lending_study(arguments.study), arguments.duration_s
     if duration_s is None and arguments.study is None:
         duration_s = _DURATION_S
     if duration_s is not None:
-        if not 1 <= duration_s <= 86_400:
-            raise InputError("--duration-s must be from 1 to 86,400")
+        if not 1 <= duration_s <= MAX_DURATION_S:
+            raise InputError(f"--duration-s must be from 1 to {MAX_DURATION_S:,}")
         protocol = base.protocol.model_copy(update={"duration_s": duration_s})
         base = base.model_copy(update={"protocol": protocol})
     point = {}

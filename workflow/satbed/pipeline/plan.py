@@ -134,7 +134,7 @@ class Plan:
         """For each link, the costliest cell that this machine is not expected to keep up with."""
         if self.sweep.study.testbed is not None:
             return []
-        most = usable_cores() * Room.MILLICORES_PER_CORE
+        most = Room.of().millicores
         found = {}
         for cell in sorted(self.to_run, key=lambda cell: self.cost(cell).millicores):
             cost = self.cost(cell)

@@ -85,8 +85,9 @@ def _slices(runs: pd.DataFrame, x: str, other: str) -> list[tuple[Any, pd.DataFr
     return [slices[int(index)] for index in spread]
 
 
-def _say(key: str, value: Any) -> str:
-    return {"channels": "{:g} channels", "queue_kb": "{:g} kB", "code": "{}"}[key].format(value)
+def say(key: str, value: Any) -> str:
+    """A setting's value, with its unit."""
+    return {"channels": "{:g} channels", "queue_kb": "{:g} kB"}.get(key, "{}").format(value)
 
 
 def _span(counts: "pd.Series[Any]") -> str:
@@ -97,7 +98,7 @@ def _sweep_drawing(
     runs: pd.DataFrame, measures: Sequence[str], x: str, hue: str, link: str, fixed: dict[str, Any]
 ) -> Drawing:
     alike = [key for key in _AXIS if key not in (x, hue) and runs[key].nunique() == 1]
-    where = ", ".join([link, *(_say(key, runs[key].iloc[0]) for key in alike)])
+    where = ", ".join([link, *(say(key, runs[key].iloc[0]) for key in alike)])
     figure = measures_figure(runs, measures, x, hue)
     figure.suptitle(where)
     caption = (
@@ -114,13 +115,13 @@ def measures_figure(runs: pd.DataFrame, measures: Sequence[str], x: str, hue: st
     use_theme()
     shown = [measure for measure in measures if runs[measure].notna().any()] or [measures[0]]
     levels = list(dict.fromkeys(runs[hue])) if hue == "code" else sorted(set(runs[hue]))
-    names = [_say(hue, level) for level in levels]
+    names = [say(hue, level) for level in levels]
     colours = (
         [code_colour(code) for code in names]
         if hue == "code"
         else sns.color_palette("viridis", len(levels))
     )
-    lines = runs.assign(line=[_say(hue, value) for value in runs[hue]])
+    lines = runs.assign(line=[say(hue, value) for value in runs[hue]])
     figure, panels = _panels(len(shown))
     for axes, measure in zip(panels, shown, strict=True):
         sns.lineplot(

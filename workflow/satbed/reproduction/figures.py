@@ -5,22 +5,16 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 from matplotlib.figure import Figure
 
+from satbed.analysis.statistics import POINT
 from satbed.report import style
 from satbed.report.run import BESIDE, draw_rates
-from satbed.report.sweep import Drawing, label, measures_figure
+from satbed.report.sweep import Drawing, label, measures_figure, say
 from satbed.reproduction import published
 from satbed.reproduction.evidence import FORMS, Evidence
 from satbed.reproduction.findings import Findings, span
 
 _MEASURES = ("goodput_mbps", "transfer_mbps", "sojourn_mean_ms")
 _BARS = "Points are means, and bars one standard deviation either side."
-_NAMES = {
-    "study": "{}",
-    "link": "{}",
-    "queue_kb": "{:g} kB",
-    "channels": "{} channels",
-    "code": "{}",
-}
 # The article shows these loads over time, and ping for so long at the second.
 _SHOWN_LOADS = (20, 100)
 _PING_S = 120
@@ -63,7 +57,7 @@ def settings_figure(runs: pd.DataFrame, measures: Sequence[str]) -> Figure:
     style.use_theme()
     for ending in FORMS:
         runs = runs.assign(study=runs["study"].str.removesuffix(ending))
-    keys = [key for key in _NAMES if runs[key].nunique() > 1] or ["code"]
+    keys = [key for key in ("study", *POINT) if runs[key].nunique() > 1] or ["code"]
     if "link" in keys and "study" in keys:
         keys.remove("study")
     settings = list(runs.groupby(keys, sort=False))
@@ -75,9 +69,7 @@ def settings_figure(runs: pd.DataFrame, measures: Sequence[str]) -> Figure:
             deviation = values.std() if values.count() > 1 else None
             axes.errorbar(values.mean(), row, xerr=deviation, fmt="o", capsize=2, color=colour)
         axes.set(xlabel=label(measure), xlim=(0, 1.08 * axes.get_xlim()[1]))
-    names = [
-        ", ".join(_NAMES[key].format(part[key].iloc[0]) for key in keys) for _, part in settings
-    ]
+    names = [", ".join(say(key, part[key].iloc[0]) for key in keys) for _, part in settings]
     panels[0].set_yticks(range(len(names)), names)
     panels[0].set_ylim(len(names) - 0.5, -0.5)
     return figure

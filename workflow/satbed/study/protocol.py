@@ -8,11 +8,12 @@ from satbed.study.base import Settings
 from satbed.study.units import parse_bytes
 
 MAX_CLIENTS = 250
+MAX_DURATION_S = 86_400
 CongestionControl = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,14}$")]
 
 
 class Protocol(Settings):
-    duration_s: float = Field(60, ge=1, le=86_400, description="The measured period.")
+    duration_s: float = Field(60, ge=1, le=MAX_DURATION_S, description="The measured period.")
     ramp_s: float = Field(10, ge=0, le=3_600, description="Load before the period starts.")
     transfer: Literal["half", "full", "none"] | int = Field(
         "half", description="The long transfer: `half` or `full` of the period, `none`, or a size."

@@ -16,6 +16,8 @@ from satbed.study.inventory import Testbed
 from satbed.study.link import Link, preset_links
 from satbed.study.protocol import Protocol
 
+MAX_REPEATS = 1_000
+
 Item = TypeVar("Item")
 OneOrMore = Annotated[
     list[Item],
@@ -43,7 +45,7 @@ class Grid(Settings):
         description="Loads. With 0, the long transfer is alone on the link."
     )
     code: OneOrMore[Name] = Field(["uncoded"], description="Presets, or names from `codes`.")
-    repeats: int = Field(1, ge=1, le=1_000, description="Runs of each combination.")
+    repeats: int = Field(1, ge=1, le=MAX_REPEATS, description="Runs of each combination.")
 
     def cells(self) -> list[Cell]:
         axes = self.link, self.queue_kb, self.channels, self.code, range(1, self.repeats + 1)

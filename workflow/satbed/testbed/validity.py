@@ -34,10 +34,13 @@ class Evidence:
     seen_congestion_controls: set[str] = field(default_factory=set)
 
 
+def _chain_lateness_ms(reports: Reports) -> dict[str, float]:
+    return {name: it["lateness"]["p99_ms"] for name, it in reports.items() if "lateness" in it}
+
+
 def lateness_p99_ms(reports: Reports) -> float:
     """That of the latest process of the chain."""
-    late = (report["lateness"]["p99_ms"] for report in reports.values() if "lateness" in report)
-    return float(max(late, default=0))
+    return float(max(_chain_lateness_ms(reports).values(), default=0))
 
 
 def listed(reports: Reports, kind: str) -> list[str]:
@@ -77,9 +80,9 @@ def _wrong_round_trips(evidence: Evidence) -> Iterator[str]:
 
 def _limit(evidence: Evidence) -> str:
     """What made the latest chain late."""
-    chains = {name: report for name, report in evidence.reports.items() if "lateness" in report}
-    name = max(chains, key=lambda name: chains[name]["lateness"]["p99_ms"])
-    usage = chains[name].get("usage", {})
+    lateness_ms = _chain_lateness_ms(evidence.reports)
+    name = max(lateness_ms, key=lateness_ms.__getitem__)
+    usage = evidence.reports[name].get("usage", {})
     core_share = (usage.get("cpu_s") or 0) / evidence.loaded_s
     waited_ms = usage.get("scheduling_delay_mean_ms")
     if core_share > _FULL_CORE_SHARE:
