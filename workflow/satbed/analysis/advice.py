@@ -66,7 +66,7 @@ def advise(runs: pd.DataFrame, goal: str, budget_ms: float) -> Advice:
             float(part["queue_kb"].iloc[0]),
             str(part["code"].iloc[0]),
             len(part),
-            **{name: _plain(part[name].mean()) for name in _SHOWN},
+            **{name: _plain(means[name][key]) for name in _SHOWN},
             within_budget=key in in_budget,
             behind_mbps=_plain(lead.mean()),
             behind_ci_mbps=_plain(half_interval(lead.std(), len(lead))) if len(lead) > 1 else None,
