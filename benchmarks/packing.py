@@ -7,6 +7,7 @@ import subprocess
 import sysconfig
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -63,30 +64,54 @@ def run_study(
     }
 
 
-def at_once(root: Path, runs: pd.DataFrame) -> tuple[float, int]:
-    """Live attempts: the mean from the first one's end to the last cell's start, and the most."""
+def attempts_of(root: Path, runs: pd.DataFrame) -> pd.DataFrame:
     records = [json.loads((root / run / "run.json").read_text()) for run in runs["run"]]
     attempts = pd.DataFrame(attempt for record in records for attempt in record["attempts"])
-    starts, ends = (pd.to_datetime(attempts[edge]) for edge in ("started_at", "ended_at"))
-    moments = pd.date_range(ends.min(), starts[attempts["number"] == 1].max(), periods=200)
-    live = pd.Series([((starts <= moment) & (moment < ends)).sum() for moment in moments])
-    return live.mean(), live.max()
+    for edge in ("started_at", "ended_at"):
+        attempts[edge] = pd.to_datetime(attempts[edge])
+    return attempts
+
+
+def live_at(attempts: pd.DataFrame, moments: Iterable[pd.Timestamp]) -> "pd.Series[int]":
+    starts, ends = attempts["started_at"], attempts["ended_at"]
+    return pd.Series([((starts <= moment) & (moment < ends)).sum() for moment in moments])
+
+
+def at_once(attempts: pd.DataFrame) -> str:
+    """The mean is from the first attempt's end to the last cell's start, gaps included."""
+    last_start = attempts["started_at"][attempts["number"] == 1].max()
+    live = live_at(attempts, pd.date_range(attempts["ended_at"].min(), last_start, periods=200))
+    most = live_at(attempts, attempts["started_at"]).max()
+    return f"{live.mean():.1f} on average, and {most} at most"
+
+
+def company(attempts: pd.DataFrame, of: pd.DataFrame) -> str:
+    """How many attempts were live during the periods of those in `of`."""
+    moments = [
+        pd.Timestamp(start + (end - start) * percent // 100, tz="UTC")
+        for start, end in zip(of["period_start_ns"], of["period_end_ns"], strict=True)
+        for percent in range(5, 100, 10)
+    ]
+    live = live_at(attempts, moments)
+    return f"{live.mean():.1f} on average while they measured, and {live.max()} at most"
 
 
 def density(root: Path, cells: int, period_s: float, options: list[str]) -> None:
     runs, facts = run_study(root / "sample", sample(cells), period_s, *options)
-    mean, most = at_once(root / "sample", runs)
+    attempts = attempts_of(root / "sample", runs)
     first_try = (runs["valid"] & (runs["attempts"] == 1)).mean()
     print(f"{len(runs)} cells of {period_s:g} s, in {runs['code'].nunique()} configurations")
-    print(f"at once       {mean:.1f} on average, and {most} at most")
+    print(f"at once       {at_once(attempts)}")
     print(f"valid         {first_try:.0%} at the first try, {runs['valid'].mean():.0%} in the end")
     print(f"p99 lateness  {runs['lateness_p99_ms'].median():.2f} ms in the median run")
     print(f"memory        {facts['memory_bytes'] / 1e9:.1f} GB")
-    print(f"time          {facts['took_s']:.0f} s, against a plan of {facts['wall_s']} s")
-    planned_mb = facts["disk_bytes"] / 1e6
-    print(
-        f"disk          {facts['took_bytes'] / 1e6:.0f} MB, against a plan of {planned_mb:.0f} MB"
-    )
+    time_line = f"time          {facts['took_s']:.0f} s"
+    disk_line = f"disk          {facts['took_bytes'] / 1e6:.0f} MB"
+    # `satbed plan` knows only the default packing.
+    if not options:
+        time_line += f", against a plan of {facts['wall_s']} s"
+        disk_line += f", against a plan of {facts['disk_bytes'] / 1e6:.0f} MB"
+    print(time_line, disk_line, sep="\n")
 
 
 def agreement(root: Path, period_s: float, options: list[str]) -> None:
@@ -114,7 +139,8 @@ def agreement(root: Path, period_s: float, options: list[str]) -> None:
                     "change +/-": half_interval(change.std(), len(part)),
                 }
             )
-    print(f"runs of {period_s:g} s, packed up to {at_once(root / 'packed', packed)[1]} at once")
+    everyone, paired = (attempts_of(root / "packed", runs) for runs in (packed, pairs))
+    print(f"runs of {period_s:g} s; packed, {company(everyone, paired[paired['valid']])}")
     print(pd.DataFrame(rows).round(2).to_string(index=False))
 
 

@@ -16,6 +16,7 @@ from satbed.testbed.provenance import provenance
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "benchmarks.md"
+_TWENTY_AT_ONCE = "--resources cells=20 millicores=2250"
 PARTS = {
     "link": "python benchmarks/link_stage.py",
     "coding": "cargo bench --quiet --manifest-path dataplane/Cargo.toml --bench coding",
@@ -24,7 +25,9 @@ PARTS = {
     "peers": "python benchmarks/peers.py",
     "limits": "python benchmarks/limits.py",
     "packing": "python benchmarks/packing.py density --period-s 60",
-    "packed-or-alone": "python benchmarks/packing.py agreement --period-s 30",
+    "twenty": "env SATBED_ATTEMPTS=1 python benchmarks/packing.py density --period-s 600 "
+    f"{_TWENTY_AT_ONCE}",
+    "packed-or-alone": f"python benchmarks/packing.py agreement --period-s 60 {_TWENTY_AT_ONCE}",
     "ssh": "python benchmarks/hosts.py agreement",
     "skew": "python benchmarks/hosts.py skew",
 }
