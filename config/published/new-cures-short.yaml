@@ -9,3 +9,4 @@ grid:
   channels: [50, 200]
   code:
     [uncoded, titrated-60-6, pep-titrated-60-6, pum-60-6-3, pum-part-60-6-3, auto, bbr, codel]
+  repeats: 3
