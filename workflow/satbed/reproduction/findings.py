@@ -56,7 +56,7 @@ class Findings:
         values = claim.values(self.runs) if len(self.runs) else pd.Series(dtype=float)
         wanted_s = self.section.published_s
         if values.empty:
-            verdict = "Not run"
+            verdict = "No valid run"
         elif wanted_s is None or not claim.has_period:
             verdict = "None: no period is published"
         else:
