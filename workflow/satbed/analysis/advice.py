@@ -49,9 +49,9 @@ def advise(runs: pd.DataFrame, goal: str, budget_ms: float) -> Advice:
     """`runs` are of one link and one load."""
     valid = runs[runs["valid"]].sort_values("queue_kb", kind="stable")
     by_setting = valid.groupby(["queue_kb", "code"], sort=False)
-    means = by_setting[_SHOWN].mean()
+    delays = by_setting[DELAY].mean()
     scores = valid.pivot(index="repeat", columns=["queue_kb", "code"], values=GOALS[goal])
-    in_budget = list(means.index[means[DELAY] <= budget_ms])
+    in_budget = list(delays.index[delays <= budget_ms])
     allowed = [key for key in in_budget if scores[key].count() > 1]
     best = None
     if allowed:
@@ -66,7 +66,7 @@ def advise(runs: pd.DataFrame, goal: str, budget_ms: float) -> Advice:
             float(part["queue_kb"].iloc[0]),
             str(part["code"].iloc[0]),
             len(part),
-            **{name: _plain(means[name][key]) for name in _SHOWN},
+            **{name: _plain(part[name].mean()) for name in _SHOWN},
             within_budget=key in in_budget,
             behind_mbps=_plain(lead.mean()),
             behind_ci_mbps=_plain(half_interval(lead.std(), len(lead))) if len(lead) > 1 else None,
