@@ -1,5 +1,7 @@
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from satbed.measures.packets.flows import flow_series
 from satbed.measures.topics.completion import censored_quantile, completion_measures
@@ -11,6 +13,16 @@ def test_waits_that_never_ended_lengthen_a_quantile():
     assert censored_quantile([1, 2, 3, 9, 9], [True] * 3 + [False] * 2, 0.5) == 3
     assert censored_quantile([0.1, 0.1, 1, 2, 3], [False] * 2 + [True] * 3, 0.5) == 2
     assert censored_quantile([1, 9, 9], [True, False, False], 0.5) is None
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_the_quantiles_of_unfinished_waits_are_those_of_scipy(seed):
+    random = np.random.default_rng(seed)
+    waits, came = random.integers(0, 20, 60), random.random(60) < random.random()
+    curve = stats.ecdf(stats.CensoredData.right_censored(waits, ~came)).sf
+    for share in (0.25, 0.5, 0.95):
+        reached = curve.quantiles[curve.probabilities <= 1 - share + 1e-9]
+        assert censored_quantile(waits, came, share) == next(iter(reached), None)
 
 
 def test_completion_is_by_size_and_of_flows_that_started_in_the_period():

@@ -9,12 +9,13 @@ def censored_quantile(waits: Any, came: Any, share: float) -> float | None:
     `came` says which waits ended. Leaving the others out would flatter the slowest set-up most.
     Gives None if too few ended.
     """
-    # These imports take a second, which commands that only read measurements need not pay.
+    # Commands that only read measurements need not pay for this import. scipy.stats has the
+    # estimate too, but importing it would add a second to every cell of a sweep.
     import numpy as np
-    from scipy.stats import CensoredData, ecdf
 
-    if not (came := np.asarray(came, dtype=bool)).any():
-        return None
-    still_waiting = ecdf(CensoredData.right_censored(np.asarray(waits, dtype=float), ~came)).sf
-    reached = still_waiting.quantiles[still_waiting.probabilities <= 1 - share + 1e-9]
+    waits, came = np.asarray(waits, dtype=float), np.asarray(came, dtype=bool)
+    # An unfinished wait outlasts those that ended at its length.
+    order = np.lexsort((~came, waits))
+    still_waiting = np.cumprod(1 - came[order] / np.arange(len(order), 0, -1))
+    reached = waits[order][still_waiting <= 1 - share + 1e-9]
     return float(reached[0]) if len(reached) else None

@@ -3,7 +3,9 @@
 Each step imports only what it needs: a sweep starts thousands, beside live runs.
 """
 
+import atexit
 import errno
+import gc
 import os
 import signal
 import sys
@@ -105,4 +107,7 @@ def main(
 
 
 if __name__ == "__main__":
+    # Most of a job's objects come from its imports, and a search for garbage frees none of those.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.exit(main(*sys.argv[1:]))
