@@ -1,6 +1,6 @@
-# Rarotonga (MEO) was about half used, Funafuti (geo16) under a quarter, and Niue (geo8) had a
-# standing queue. The loads, the queues, the repairs and Rarotonga's rate are our choice, and
-# Funafuti's accelerator is left out.
+# Rarotonga (MEO) was about half used, Funafuti (geo16) under a quarter, and Niue (geo8) about 94%,
+# with a standing queue. The loads, the queues, the repairs and Rarotonga's rate are our choice,
+# and Funafuti's accelerator is left out.
 study: field
 description: One coded transfer beside plain TCP, as in Rarotonga, Funafuti and Niue.
 protocol: {duration_s: 600, transfer: full}
@@ -22,6 +22,6 @@ grid:
     repeats: 10
   - link: geo8
     queue_kb: 100
-    channels: 100
+    channels: [50, 100]
     code: [uncoded, fixed-transfer]
     repeats: 10

@@ -70,6 +70,18 @@ def test_a_difference_names_the_trials_that_remove_it_and_those_that_do_not():
     )
 
 
+def test_a_trial_of_one_link_is_compared_with_the_other_as_it_is():
+    values = over(value_of("rate", link="a"), value_of("rate", link="b"))
+    claim = Claim("ratio", "2", about(2), values, compares_links=True)
+    ours = pd.concat([rates([10] * 5).assign(link=link) for link in "ab"])
+    halved = rates([5] * 5).assign(link="b")
+    # A change of TCP would have to be made on both links.
+    trials = {"link.loss_pct: 1": halved, "protocol.pacing: true": halved}
+    assert Comparison(claim, [ours], trials).verdict() == (
+        "Differs. It agrees with `link.loss_pct: 1`"
+    )
+
+
 def test_too_few_virtual_runs_do_not_displace_embedded_ones():
     claim, embedded = Claim("rate", "10", about(10), value_of("rate")), rates([9] * 5, "a", "rack")
     few, enough = (Comparison(claim, [rates([10] * count), embedded], {}) for count in (4, 5))

@@ -94,6 +94,8 @@ class Claim:
     """Why our figure differs, where that follows from the method and needs no experiment."""
     is_one_run: bool = False
     """Whether the published figure is of a single run, and not a mean."""
+    compares_links: bool = False
+    """Whether it is about how two links differ, so that a trial may change only one of them."""
 
     def verdict(self, values: "pd.Series[float]", at_full_length: bool = True) -> Verdict:
         if values.empty:

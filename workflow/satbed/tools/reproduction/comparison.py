@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from satbed.tools.reproduction.claims import Claim, Verdict, spread
-from satbed.tools.reproduction.evidence import is_short
+from satbed.tools.reproduction.evidence import is_short, joined
 
 _EFFECTS = (
     *("agrees", "may agree", "goes past their figure"),
@@ -64,8 +64,14 @@ class Comparison:
         self.ours = next(iter(judged + found), Figure(claim, pd.DataFrame()))
         in_real_time = (it for it in judged if it.testbed != "virtual" and self._is_as_long(it))
         self.cross_check = next(in_real_time, None) if self.ours.testbed == "virtual" else None
-        tried = {change: Figure(claim, runs) for change, runs in trials.items()}
+        tried = {change: self._tried(change, runs) for change, runs in trials.items()}
         self.trials = {change: each for change, each in tried.items() if self._is_as_long(each)}
+
+    def _tried(self, change: str, runs: pd.DataFrame) -> Figure:
+        if self.claim.compares_links and change.startswith("link.") and len(base := self.ours.runs):
+            unchanged = ~base["link"].isin(runs["link"]) & base["testbed"].isin(runs["testbed"])
+            runs = joined([runs, base[unchanged]])
+        return Figure(self.claim, runs)
 
     def _is_as_long(self, other: Figure) -> bool:
         return len(other.values) > 0 and other.period_s == self.ours.period_s

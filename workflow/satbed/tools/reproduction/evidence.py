@@ -60,24 +60,25 @@ class Evidence:
                 found.append([_on(testbed, runs) for runs in tables])
         return found
 
-    def fullest(self, families: Sequence[str]) -> pd.DataFrame:
-        """Gives the runs of one form of those studies on one testbed, so that they compare.
-
-        It is the fullest form that covers most of its grids, or else the one that covers most.
-        Studies share runs, so a form may have some without ever having been run.
-        """
-
-        def coverage(form: list[pd.DataFrame]) -> float:
-            return min(fmean(map(_coverage, form)), _ENOUGH_COVERAGE)
-
-        return joined(max(self.forms(families), key=coverage, default=[]))
-
     def series_path(self, study: str, digest: str) -> Path:
         return self.folder / study / f"series-{digest}.csv.zst"
 
     def series(self, study: str, digest: str) -> pd.DataFrame | None:
         path = self.series_path(study, digest)
         return pd.read_csv(path) if path.is_file() else None
+
+
+def fullest(forms: Sequence[Sequence[pd.DataFrame]]) -> pd.DataFrame:
+    """Gives the runs of one of `Evidence.forms`, so that they compare.
+
+    It is the fullest form that covers most of its grids, or else the one that covers most.
+    Studies share runs, so a form may have some without ever having been run.
+    """
+
+    def coverage(form: Sequence[pd.DataFrame]) -> float:
+        return min(fmean(map(_coverage, form)), _ENOUGH_COVERAGE)
+
+    return joined(max(forms, key=coverage, default=[]))
 
 
 def _on(testbed: str, runs: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,14 @@ import pandas as pd
 from satbed.results.comparability import mixture_warning, uneven_repeats_warning
 from satbed.results.statistics import paired_differences
 from satbed.tools.reproduction.comparison import Comparison
-from satbed.tools.reproduction.evidence import TRIALS, Evidence, counted, joined, repeats_by_point
+from satbed.tools.reproduction.evidence import (
+    TRIALS,
+    Evidence,
+    counted,
+    fullest,
+    joined,
+    repeats_by_point,
+)
 from satbed.tools.reproduction.published import Section
 
 _COMPARED = {"goodput_mbps": "goodput", "transfer_mbps": "the transfer"}
@@ -24,8 +31,12 @@ class Findings:
         return self.section.studies[0]
 
     @cached_property
+    def _forms_by_study(self) -> list[list[pd.DataFrame]]:
+        return self.evidence.forms(self.section.studies)
+
+    @cached_property
     def all_runs(self) -> pd.DataFrame:
-        return self.evidence.fullest(self.section.studies)
+        return fullest(self._forms_by_study)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -35,11 +46,11 @@ class Findings:
     @cached_property
     def forms(self) -> list[pd.DataFrame]:
         """All the runs of each form and testbed, the preferred ones first."""
-        return list(map(joined, self.evidence.forms(self.section.studies)))
+        return list(map(joined, self._forms_by_study))
 
     @cached_property
     def all_trial_runs(self) -> pd.DataFrame:
-        return self.evidence.fullest([self.name + TRIALS])
+        return fullest(self.evidence.forms([study + TRIALS for study in self.section.studies]))
 
     @cached_property
     def trials(self) -> dict[str, pd.DataFrame]:

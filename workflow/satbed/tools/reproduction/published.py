@@ -292,6 +292,7 @@ SHAPER_AND_STRICT = Section(
             "much lower",
             Band(high=-10),
             gain_pct(*(goodput(link=on, channels=50, code="uncoded") for on in ("geo16", SHAPER))),
+            compares_links=True,
         ),
         Claim(
             "Goodput at 50 channels, the PEP's gain, %",
@@ -328,13 +329,23 @@ FIELD = Section(
     "The field trials",
     ("field",),
     "Only the long transfer is coded. In Rarotonga (here meo32) and Funafuti (geo16) it gained "
-    "from idle capacity, and in Niue (geo8) at the others' expense. The loads are our guesses.",
+    "from idle capacity, and in Niue (geo8) at the others' expense. The loads are our guesses. "
+    "For Niue we take 50 channels, at which plain TCP uses as much of the link as it did there.",
     (
+        *(
+            Claim(
+                f"Transfer in {island}, coded over uncoded",
+                "typically 2 or more",
+                Band(low=2),
+                over(*(transfer(link=link, code=c) for c in ("adaptive-transfer", "uncoded"))),
+            )
+            for island, link in (("Rarotonga", "meo32"), ("Funafuti", "geo16"))
+        ),
         Claim(
             "Coded transfer in Niue, Mb/s",
             "over 2",
             Band(low=2),
-            transfer(link="geo8", code="fixed-transfer"),
+            transfer(link="geo8", channels=50, code="fixed-transfer"),
         ),
     ),
     baseline="uncoded",
