@@ -173,6 +173,21 @@ def test_runs_shared_with_another_study_do_not_displace_a_whole_short_form(tmp_p
     assert "`titrator-short`: 6 runs of 90 s" in Findings(published.TITRATOR, evidence).basis()
 
 
+def test_neighbouring_loads_with_one_finding_are_given_as_a_range_for_each_queue(tmp_path):
+    sweep, evidence = sweeps(tmp_path)["meo-sweep"], Evidence(tmp_path / "evidence")
+    gaining = {400: (0, 20, 50, 200), 1000: (20, 50)}
+    for cell in sweep.cells:
+        if cell.code in ("uncoded", "pep") and cell.channels <= 200 and cell.repeat <= 2:
+            gain = cell.code == "pep" and cell.channels in gaining[cell.queue_kb]
+            made_up_run(sweep, cell, period_s=600, goodput_mbps=10 + gain, transfer_mbps=1)
+    collect(Workspace(tmp_path), evidence)
+    rest = "channels; elsewhere the repeats cannot tell them apart."
+    assert Findings(published.MEO_SWEEP, evidence).distinctions() == [
+        f"`pep` against `uncoded` (400 kB): goodput is higher at 0 to 50, 200 {rest}",
+        f"`pep` against `uncoded` (1000 kB): goodput is higher at 20, 50 {rest}",
+    ]
+
+
 @needs_kernel
 def test_virtual_runs_join_embedded_ones_and_can_be_repeated_from_the_evidence(tmp_path):
     workspace, evidence = Workspace(tmp_path), Evidence(tmp_path / "evidence")

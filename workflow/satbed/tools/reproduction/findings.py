@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import pandas as pd
 
 from satbed.results.comparability import mixture_warning, uneven_repeats_warning
 from satbed.results.statistics import paired_differences
+from satbed.settings.axes import axis
 from satbed.tools.reproduction.comparison import Comparison
 from satbed.tools.reproduction.evidence import (
     TRIALS,
@@ -82,10 +84,12 @@ class Findings:
         if pairs.empty:
             return ["With one run each, no two settings can be told apart."]
         keys = [key for key in ("link", "queue_kb") if self.runs[key].nunique() > 1]
-        return [
-            f"`{code}` against `{baseline}`: {_distinction(rows, keys)}."
-            for code, rows in pairs.groupby("code", sort=False)
-        ]
+        lines = []
+        for (code, *values), rows in pairs.groupby(["code", *keys], sort=False):
+            where = ", ".join(axis(key).say(value) for key, value in zip(keys, values, strict=True))
+            compared = f"`{code}` against `{baseline}`" + f" ({where})" * bool(where)
+            lines.append(f"{compared}: {_distinction(rows)}.")
+        return lines
 
 
 def _basis(all_runs: pd.DataFrame) -> str:
@@ -116,16 +120,23 @@ def span(values: "pd.Series[float] | pd.Series[int]") -> str:
     return " to ".join(dict.fromkeys(f"{edge:g}" for edge in (values.min(), values.max())))
 
 
-def _distinction(pairs: pd.DataFrame, keys: list[str]) -> str:
+def _distinction(pairs: pd.DataFrame) -> str:
     told, parts = pairs[pairs["distinguishable"]], []
     if told.empty:
         return "the repeats cannot tell them apart at any load"
     for (measure, is_higher), rows in told.groupby(["measure", told["difference"] > 0]):
-        loads = ", ".join(
-            f"{row['channels']}" + "".join(f" ({row[key]})" for key in keys)
-            for row in rows.to_dict("records")
-        )
+        loads = _ranges(set(rows["channels"]), sorted(set(pairs["channels"])))
         way = "higher" if is_higher else "lower"
         parts.append(f"{_COMPARED[str(measure)]} is {way} at {loads} channels")
     rest = ["elsewhere the repeats cannot tell them apart"] * (len(told) < len(pairs))
     return "; ".join(parts + rest)
+
+
+def _ranges(chosen: set[int], tried: list[int]) -> str:
+    """Lists the chosen loads. Three or more that are neighbours in `tried` become one range."""
+    words: list[str] = []
+    for is_chosen, neighbours in groupby(tried, chosen.__contains__):
+        loads = list(map(str, neighbours))
+        if is_chosen:
+            words += [f"{loads[0]} to {loads[-1]}"] if len(loads) > 2 else loads
+    return ", ".join(words)
