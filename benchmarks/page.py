@@ -33,6 +33,7 @@ PARTS = {
     "first-run": "python benchmarks/first_run.py",
     **_VIRTUAL,
     "workloads": "python benchmarks/workloads.py",
+    "starlink": "python benchmarks/starlink.py",
     "advice": "python benchmarks/advice.py",
     "packing": "python benchmarks/packing.py density --period-s 60",
     "twenty": "env SATBED_ATTEMPTS=1 python benchmarks/packing.py density --period-s 600 "
@@ -43,8 +44,10 @@ PARTS = {
 }
 _OWN_PAGES = {"lateness": ROOT / "docs" / "lateness.md", "advice": ROOT / "docs" / "recommend.md"}
 _OWN_PAGES["diagnosis"] = ROOT / "docs" / "diagnosis.md"
+_OWN_PAGES["starlink"] = ROOT / "docs" / "codes.md"
 _OWN_PAGES |= dict.fromkeys(_VIRTUAL, ROOT / "docs" / "virtual.md")
 _NEED_ROOT = ("ssh", "skew")
+_NEED_FILES = ("starlink",)
 
 
 def with_figures(page: str, part: str, figures: str) -> str:
@@ -71,6 +74,9 @@ def main() -> None:
     for part in parts:
         if part in _NEED_ROOT and os.geteuid() != 0:
             print(f"{part} needs root, and keeps its figures", file=sys.stderr)
+            continue
+        if part in _NEED_FILES and not options:
+            print(f"{part} needs its files after --, and keeps its figures", file=sys.stderr)
             continue
         print(f"== {part}", file=sys.stderr)
         command = [*shlex.split(PARTS[part]), *options]

@@ -365,7 +365,9 @@ AUTO = Section(
     "rose most. The link `fading` is geo16 at half its rate for 20 s of each minute. "
     "Our aim for [`auto`](codes.md#auto) on geo16 is 15% more goodput (at 100 channels, no less) "
     "and a transfer that is 50% faster. On the other links, neither may be lower. Everywhere, no "
-    "size may be over 5% slower, and calls must be no worse. The last column judges the means.",
+    "size may be over 5% slower, and calls must be no worse. The last column judges the means. "
+    "[A recording of Starlink](codes.md#on-a-recording-of-starlink), which we do not ship, has a "
+    "table of its own.",
 )
 
 SECTIONS = (

@@ -1,0 +1,61 @@
+"""Compares each cure with plain TCP on a recording of Starlink, which satbed does not ship."""
+
+import argparse
+import subprocess
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+import satbed
+from satbed.installation import asset
+from satbed.tools.reproduction.cures import cures
+
+SATBED = Path(sysconfig.get_path("scripts"), "satbed")
+CODES = ["uncoded", "auto", "fq-codel", "bbr", "pep"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rates", type=Path, help="LeoReplayer's bw_example.txt")
+    parser.add_argument("delays", type=Path, help="LeoReplayer's delay_example.txt")
+    parser.add_argument("--repeats", type=int, default=5)
+    arguments = parser.parse_args()
+    link = {
+        "trace": str(arguments.rates.resolve()),
+        "delay_trace": str(arguments.delays.resolve()),
+        "up": {"rate_mbps": 10},
+    }
+    point = {"link": "starlink", "queue_kb": 1000, "channels": 100}
+    study = {
+        "study": "starlink",
+        "extends": str(asset("config/published/auto-steady.yaml")),
+        "protocol": {"duration_s": 120},
+        "links": {"starlink": link},
+        "grid": [point | {"code": CODES, "repeats": arguments.repeats}],
+    }
+    with tempfile.TemporaryDirectory() as root:
+        Path(root, "starlink.yaml").write_text(yaml.safe_dump(study))
+        command = [SATBED, "run", "starlink.yaml", "results/starlink/tables/runs.csv"]
+        subprocess.run([*command, "--quiet", "all"], cwd=root, check=True, stdout=subprocess.PIPE)
+        runs = satbed.load_runs(Path(root, "results", "starlink"))
+    used_pct = runs.loc[runs["code"] == "uncoded", "utilisation_pct"].mean()
+    print(f"{runs['valid'].sum()} of {len(runs)} valid; plain TCP used {used_pct:.0f}% of the link")
+    rows = [
+        {
+            "code": cure.code,
+            "pairs": cure.pairs,
+            "goodput %": cure.goodput_pct.text(1),
+            "transfer %": cure.transfer_pct.text(),
+            "time of the worst size %": f"{cure.slowdown_pct.text()} ({cure.slowest_size})",
+            "call score": cure.call_score.text(2),
+        }
+        for cure in cures(runs[runs["included"]].copy())
+    ]
+    print(pd.DataFrame(rows).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()
