@@ -70,6 +70,29 @@ def test_a_difference_names_the_trials_that_remove_it_and_those_that_do_not():
     )
 
 
+def test_a_trial_that_only_widens_the_spread_does_not_explain_a_single_run():
+    claim = Claim("rate", "10", about(10, 0), value_of("rate"), is_one_run=True)
+    trials = {"wider": rates([16, 18, 20, 24, 27]), "nearer": rates([10, 11, 12, 13, 14])}
+    assert (
+        Comparison(claim, [rates([20] * 5)], trials)
+        .verdict()
+        .endswith("It agrees with `nearer`. It may agree with `wider`")
+    )
+
+
+def test_plain_tcp_joins_a_trial_though_another_trial_changes_the_tunnel(tmp_path):
+    sweep, evidence = sweeps(tmp_path)["field-trials"], Evidence(tmp_path / "evidence")
+    for cell in sweep.cells:
+        if cell.link == "geo16" and cell.repeat == 1:
+            made_up_run(sweep, cell, period_s=600)
+    collect(Workspace(tmp_path), evidence)
+    codes = {
+        change: [*runs["code"]]
+        for change, runs in Findings(published.FIELD, evidence).trials.items()
+    }
+    assert codes == {"link.loss_pct: 1": ["uncoded", "adaptive-transfer"]}
+
+
 def test_a_trial_of_one_link_is_compared_with_the_other_as_it_is():
     values = over(value_of("rate", link="a"), value_of("rate", link="b"))
     claim = Claim("ratio", "2", about(2), values, compares_links=True)

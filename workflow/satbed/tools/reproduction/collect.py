@@ -15,6 +15,7 @@ from satbed.results.statistics import included
 from satbed.results.tables import runs_table, write_table
 from satbed.settings.cell import Cell
 from satbed.settings.testbeds import name_of
+from satbed.settings.varying import applies_to
 from satbed.tools.reproduction.evidence import PING_SHOWN_S, RUNS, Evidence, joined
 from satbed.tools.upkeep.verify import outcome_digest
 
@@ -45,9 +46,10 @@ def collect(workspace: Workspace, evidence: Evidence, testbed: str | None = None
 
 
 def _added_columns(sweep: Sweep, cell: Cell) -> dict[str, Any]:
-    run = sweep.run(cell)
+    run, settings = sweep.run(cell), sweep.study.settings(cell)
     pings = load_measurements(run).pings.reindex(columns=["time_s", "rtt_ms"])
-    changes = (f"{key}: {value}" for key, value in cell.varied)
+    # A code without a tunnel is listed at the tunnel settings that other grids vary.
+    changes = (f"{key}: {value}" for key, value in cell.varied if applies_to(settings, key))
     return {
         "cpu": run.record.provenance.get("cpu"),
         "cores": run.record.provenance.get("cores"),

@@ -81,12 +81,14 @@ class Comparison:
         tried = self.trials[change]
         if not tried.can_be_judged:
             return "has too few runs"
-        if (outcome := tried.verdict.outcome) != "Differs":
-            return "agrees" if outcome == "Agrees" else "may agree"
+        outcome = tried.verdict.outcome
         if self.ours.verdict.outcome != "Differs":
-            return "differs"
+            return {"Agrees": "agrees", "Differs": "differs"}.get(outcome, "may agree")
         before, (low, high) = self.ours.values.mean(), self.claim.band
         share = (tried.values.mean() - before) / (min(max(before, low), high) - before)
+        if outcome != "Differs":
+            # A prediction interval can reach their figure just by growing wider.
+            return "agrees" if outcome == "Agrees" and share > 0.5 else "may agree"
         if share > 1:
             return "goes past their figure"
         return "comes over half of the way" if share > 0.5 else "still differs"
