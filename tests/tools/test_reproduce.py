@@ -76,7 +76,7 @@ def test_a_trial_that_only_widens_the_spread_does_not_explain_a_single_run():
     assert (
         Comparison(claim, [rates([20] * 5)], trials)
         .verdict()
-        .endswith("It agrees with `nearer`. It may agree with `wider`")
+        .endswith("It agrees with `nearer`. It stays nearer to ours with `wider`")
     )
 
 

@@ -11,7 +11,7 @@ from satbed.tools.reproduction.evidence import is_short, joined
 
 _EFFECTS = (
     *("agrees", "may agree", "goes past their figure"),
-    *("comes over half of the way", "still differs"),
+    *("comes over half of the way", "stays nearer to ours", "still differs"),
 )
 
 
@@ -82,13 +82,14 @@ class Comparison:
         if not tried.can_be_judged:
             return "has too few runs"
         outcome = tried.verdict.outcome
+        effect = {"Agrees": "agrees", "Differs": "differs"}.get(outcome, "may agree")
         if self.ours.verdict.outcome != "Differs":
-            return {"Agrees": "agrees", "Differs": "differs"}.get(outcome, "may agree")
+            return effect
         before, (low, high) = self.ours.values.mean(), self.claim.band
         share = (tried.values.mean() - before) / (min(max(before, low), high) - before)
         if outcome != "Differs":
-            # A prediction interval can reach their figure just by growing wider.
-            return "agrees" if outcome == "Agrees" and share > 0.5 else "may agree"
+            # An interval can reach their figure just by growing wider.
+            return effect if share > 0.5 else "stays nearer to ours"
         if share > 1:
             return "goes past their figure"
         return "comes over half of the way" if share > 0.5 else "still differs"
