@@ -360,14 +360,16 @@ AUTO = Section(
     "A cure that needs no proxy",
     ("auto-steady", "auto-varying"),
     "This is our own work. The table gives each code's change from plain TCP under the same "
-    "demand, with half of its 95% interval. Two calls run beside the load, and their score goes "
-    "from 1 to 4.5. The worst size is the [class of download](measures.md#flows) whose median time "
-    "rose most. The link `fading` is geo16 at half its rate for 20 s of each minute. "
-    "Our aim for [`auto`](codes.md#auto) on geo16 is 15% more goodput (at 100 channels, no less) "
-    "and a transfer that is 50% faster. On the other links, neither may be lower. Everywhere, no "
-    "size may be over 5% slower, and calls must be no worse. The last column judges the means. "
-    "[A recording of Starlink](codes.md#on-a-recording-of-starlink), which we do not ship, has a "
-    "table of its own.",
+    "demand, with half of its 95% interval. A row with fewer pairs faced only a part of the other "
+    "rows' demand. `fq-codel` is a queue discipline, `bbr` a congestion control at the servers, "
+    "and `pep-coded` [a pair of proxies](proxies.md#the-coded-pep). Two calls run beside the load, "
+    "and their score goes from 1 to 4.5. The worst size is the [class of "
+    "download](measures.md#flows) whose median time rose most. The link `fading` is geo16 at half "
+    "its rate for 20 s of each minute. Our aim for [`auto`](codes.md#auto) on geo16 is 15% more "
+    "goodput (at 100 channels, no less) and a transfer that is 50% faster. On the other links, "
+    "neither may be lower. Everywhere, no size may be over 5% slower, and calls must be no worse. "
+    "The last column judges the means. [A recording of "
+    "Starlink](codes.md#on-a-recording-of-starlink), which we do not ship, has a table of its own.",
 )
 
 SECTIONS = (
