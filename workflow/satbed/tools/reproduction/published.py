@@ -285,7 +285,9 @@ ORBIT = Section(
 SHAPER_AND_STRICT = Section(
     "The shaper against the strict link",
     ("shaper",),
-    "The 2020 report's baselines, and the 2017 report's PEP, on geo16 with 120 kB.",
+    "The 2020 report's baselines, and the 2017 report's PEP, on geo16 with 120 kB. They give no "
+    "load for these figures. We take the 50 channels for which they recommend this queue, and the "
+    "figure below shows how much that choice matters.",
     (
         Claim(
             "Goodput at 50 channels, strict against shaper, %",
