@@ -1,5 +1,5 @@
-# Each grid changes one setting of field.yaml. The talks report losses of 1 to 10% in Funafuti, and do not
-# give Niue's repairs. 4,194 kB is a stock kernel's limit on a send buffer.
+# Each grid changes one setting of field.yaml or field-niue.yaml. The talks report losses of 1 to 10% in
+# Funafuti, and do not give Niue's repairs. 4,194 kB is a stock kernel's limit on a send buffer.
 study: field-trials
 extends: field.yaml
 description: Possible causes of the differences from the field trials.

@@ -22,6 +22,6 @@ grid:
     repeats: 10
   - link: geo8
     queue_kb: 100
-    channels: [50, 100]
+    channels: 100
     code: [uncoded, fixed-transfer]
     repeats: 10

@@ -329,7 +329,7 @@ CODER = Section(
 )
 FIELD = Section(
     "The field trials",
-    ("field",),
+    ("field", "field-niue"),
     "Only the long transfer is coded. In Rarotonga (here meo32) and Funafuti (geo16) it gained "
     "from idle capacity, and in Niue (geo8) at the others' expense. The loads are our guesses. "
     "For Niue we take 50 channels, at which plain TCP uses as much of the link as it did there.",
