@@ -4,17 +4,15 @@ import argparse
 import json
 import os
 import subprocess
-import sysconfig
 import tempfile
 import time
 from pathlib import Path
 
 import yaml
+from running import SATBED, runs_of
 
-import satbed
 from satbed.installation import asset
 
-SATBED = Path(sysconfig.get_path("scripts"), "satbed")
 STUDY = asset("config/examples/island.yaml")
 GOAL = "web_load_median_s"
 TARGETS = ["web_load_median_s<=13", "tv_stall_pct<=1", "call_mos>=3"]
@@ -41,10 +39,7 @@ def check(root: Path, answer: dict[str, float], repeats: int) -> None:
         rates = {"rate_mbps": share * answer["rate_mbps"]}
         study["links"][name] = link | rates | {"up": {"rate_mbps": share * answer["up_rate_mbps"]}}
         study["grid"].append(grid | {"link": name, "queue_kb": round(share * answer["queue_kb"])})
-    (root / "check.yaml").write_text(yaml.safe_dump(study))
-    command = [SATBED, "run", "check.yaml", "results/check/tables/runs.csv", "--quiet", "all"]
-    subprocess.run(command, cwd=root, check=True, capture_output=True)
-    runs = satbed.load_runs(root / "results" / "check").groupby("link", sort=False)
+    runs = runs_of(study, root).groupby("link", sort=False)
     print(f"A fresh study, means of {repeats} runs:")
     for name, part in runs:
         means = part.mean(numeric_only=True, skipna=False).to_frame().T

@@ -7,15 +7,14 @@ import shutil
 import struct
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from running import SATBED
 
-SATBED = Path(sysconfig.get_path("scripts"), "satbed")
 BLOCK_PACKETS, BLOCK_S, OPEN_FLOWS, SEGMENT_BYTES = 200_000, 60, 200, 1460
 RECORD = struct.Struct("!4I12xHBxHHHBB2x4s4sHHIIBBH4x")
 SECONDS_AT, SOURCE_AT, DESTINATION_AT = 0, 42, 46

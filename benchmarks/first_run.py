@@ -4,15 +4,15 @@ import argparse
 import multiprocessing
 import random
 import subprocess
-import sysconfig
 import tempfile
 import time
 from pathlib import Path
 
+from running import SATBED
+
 import satbed
 from satbed.pipeline.workspace import DEFAULT_STUDY
 
-SATBED = Path(sysconfig.get_path("scripts"), "satbed")
 BUSY_SHARE = 0.25
 SHORTEST_BURST_S, LONGEST_BURST_S = 0.02, 1.0
 _LONGEST_STUDY_S = 1200

@@ -4,7 +4,6 @@ import argparse
 import json
 import random
 import subprocess
-import sysconfig
 import tempfile
 import time
 from collections.abc import Iterable
@@ -13,13 +12,13 @@ from typing import Any
 
 import pandas as pd
 import yaml
+from running import SATBED
 
 import satbed
 from satbed.installation import asset
 from satbed.results.statistics import half_interval
 from satbed.settings.loading import load_study
 
-SATBED = Path(sysconfig.get_path("scripts"), "satbed")
 SWEEP = load_study(asset("config/published/geo-sweep.yaml"))
 COMPARED = [(20, "uncoded"), (50, "titrated-60-6"), (100, "pep"), (200, "coded-60-6")]
 MEASURES = ["goodput_mbps", "transfer_mbps", "byte_loss_pct", "sojourn_mean_ms", "flows"]

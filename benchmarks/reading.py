@@ -3,9 +3,10 @@
 import argparse
 import os
 import subprocess
-import sysconfig
 import tempfile
 from collections.abc import Callable
+
+from running import SATBED
 
 # Each has a header, and makes line number `n`. No two lines in a row are equal.
 TRACES: dict[str, tuple[str, Callable[[int], str]]] = {
@@ -29,7 +30,7 @@ def measure(name: str, lines: int) -> tuple[float, float]:
         file.write(header)
         file.writelines(map(line, range(lines)))
         file.flush()
-        command = [f"{sysconfig.get_path('scripts')}/satbed", "inspect", "trace", file.name]
+        command = [SATBED, "inspect", "trace", file.name]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as reader:
             _, status, usage = os.wait4(reader.pid, 0)
             if status != 0 or reader.communicate()[0].split()[:2] != ["format", name]:

@@ -1,19 +1,15 @@
 """Compares each cure with plain TCP on a recording of Starlink, which satbed does not ship."""
 
 import argparse
-import subprocess
-import sysconfig
 import tempfile
 from pathlib import Path
 
 import pandas as pd
-import yaml
+from running import runs_of
 
-import satbed
 from satbed.installation import asset
 from satbed.tools.reproduction.cures import cures
 
-SATBED = Path(sysconfig.get_path("scripts"), "satbed")
 CODES = ["uncoded", "auto", "fq-codel", "bbr", "pep"]
 
 
@@ -37,10 +33,7 @@ def main() -> None:
         "grid": [point | {"code": CODES, "repeats": arguments.repeats}],
     }
     with tempfile.TemporaryDirectory() as root:
-        Path(root, "starlink.yaml").write_text(yaml.safe_dump(study))
-        command = [SATBED, "run", "starlink.yaml", "results/starlink/tables/runs.csv"]
-        subprocess.run([*command, "--quiet", "all"], cwd=root, check=True, stdout=subprocess.PIPE)
-        runs = satbed.load_runs(Path(root, "results", "starlink"))
+        runs = runs_of(study, Path(root))
     used_pct = runs.loc[runs["code"] == "uncoded", "utilisation_pct"].mean()
     print(f"{runs['valid'].sum()} of {len(runs)} valid; plain TCP used {used_pct:.0f}% of the link")
     rows = [
@@ -52,7 +45,7 @@ def main() -> None:
             "time of the worst size %": f"{cure.slowdown_pct.text()} ({cure.slowest_size})",
             "call score": cure.call_score.text(2),
         }
-        for cure in cures(runs[runs["included"]].copy())
+        for cure in cures(runs[runs["included"]])
     ]
     print(pd.DataFrame(rows).to_string(index=False))
 

@@ -8,7 +8,6 @@ import resource
 import statistics
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import yaml
+from running import SATBED
 
 import satbed
 from satbed.installation import asset
@@ -25,7 +25,6 @@ from satbed.results.statistics import half_interval
 from satbed.settings.loading import load_study, resolve_settings
 from satbed.testbed.timing import Timing
 
-SATBED = Path(sysconfig.get_path("scripts"), "satbed")
 GEO_SWEEP = asset("config/published/geo-sweep.yaml")
 NS3_LIBRARIES = ["core", "network", "internet", "point-to-point", "traffic-control"]
 COMPARED = [

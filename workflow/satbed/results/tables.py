@@ -113,4 +113,5 @@ def read_table(path: Path) -> pd.DataFrame:
         values = table[both].map(column_value)
         if not any(isinstance(value, str) for value in values.to_numpy().flat):
             table[both] = values
-    return table
+    # The copy joins a block for each column into few, or pandas warns when a caller adds one.
+    return table.copy()

@@ -87,12 +87,12 @@ class Comparison:
             return effect
         before, (low, high) = self.ours.values.mean(), self.claim.band
         share = (tried.values.mean() - before) / (min(max(before, low), high) - before)
-        if outcome != "Differs":
+        if share <= 0.5:
             # An interval can reach their figure just by growing wider.
-            return effect if share > 0.5 else "stays nearer to ours"
-        if share > 1:
-            return "goes past their figure"
-        return "comes over half of the way" if share > 0.5 else "still differs"
+            return "still differs" if outcome == "Differs" else "stays nearer to ours"
+        if outcome != "Differs":
+            return effect
+        return "goes past their figure" if share > 1 else "comes over half of the way"
 
     def verdict(self) -> str:
         """Gives the verdict. For a difference, it adds what the trials show of its cause."""
