@@ -13,7 +13,7 @@ from satbed.pipeline.sweep import Sweep
 from satbed.pipeline.workspace import Workspace
 from satbed.results.figures.gallery import Exhibit
 from satbed.tools.reproduction import published
-from satbed.tools.reproduction.claims import Claim, about, over, value_of
+from satbed.tools.reproduction.claims import LEAST_REPEATS, Claim, about, over, value_of
 from satbed.tools.reproduction.collect import collect, published_sweeps
 from satbed.tools.reproduction.comparison import Comparison
 from satbed.tools.reproduction.cures import cures
@@ -151,15 +151,30 @@ def test_every_study_has_a_section_and_a_short_form(tmp_path):
         assert (short.study.demand, short.study.links) == (full.study.demand, full.study.links)
 
 
-def test_every_claim_finds_its_cells_in_both_forms(tmp_path):
+def test_an_excerpt_shares_its_runs_with_its_study_and_has_enough_for_a_verdict(tmp_path):
+    found = sweeps(tmp_path)
+    excerpts = [name for name in found if name.endswith("-excerpt")]
+    assert "fast-links-excerpt" in excerpts
+    for name in excerpts:
+        excerpt, full = found[name], found[name.removesuffix("-excerpt")]
+        assert set(excerpt.cells) < set(full.cells)
+        assert max(cell.repeat for cell in excerpt.cells) == LEAST_REPEATS
+        last = excerpt.cells[-1]
+        assert (excerpt.run(last).folder == full.run(last).folder) == (name != "meo-sweep-excerpt")
+
+
+def test_every_claim_finds_its_cells_in_each_form(tmp_path):
     found = sweeps(tmp_path)
     measures = "goodput_mbps transfer_mbps throughput_mbps utilisation_pct flows flows_connected"
     ones = dict.fromkeys([*measures.split(), "period_s", "rtt_max_early_ms"], 1)
     ones["transfer_sender_mbps"] = 1
     for section in filter(lambda section: section.claims, published.SECTIONS):
         partial_when_short = published.SINGLE_FLOW, published.GEO_SWEEP_1000, published.MEO_SWEEP
-        for ending in ("",) if section in partial_when_short else ("", "-short"):
-            cells = [cell for name in section.studies for cell in found[name + ending].cells]
+        for ending in FORMS[:-1] if section in partial_when_short else FORMS:
+            if section.studies[0] + ending not in found:
+                continue
+            names = (*section.studies, *section.refers_to)
+            cells = [cell for name in names for cell in found[name + ending].cells]
             runs = pd.DataFrame(cell.model_dump() | ones for cell in cells)
             assert [claim.what for claim in section.claims if claim.values(runs).empty] == []
 
@@ -194,6 +209,20 @@ def test_runs_shared_with_another_study_do_not_displace_a_whole_short_form(tmp_p
         made_up_run(found["titrator-short"], cell, period_s=90)
     collect(Workspace(tmp_path), evidence)
     assert "`titrator-short`: 6 runs of 90 s" in Findings(published.TITRATOR, evidence).basis()
+
+
+def test_a_claim_may_use_the_runs_of_another_section_which_its_figure_leaves_out(tmp_path):
+    found, evidence = sweeps(tmp_path), Evidence(tmp_path / "evidence")
+    for name, mbps in (("geo-sweep-excerpt", 4), ("geo-sweep-1000-excerpt", 5.75)):
+        for cell in found[name].cells:
+            if (cell.channels, cell.code) == (20, published.TITRATED):
+                made_up_run(found[name], cell, period_s=600, goodput_mbps=mbps)
+    collect(Workspace(tmp_path), evidence)
+    findings = Findings(published.GEO_SWEEP_1000, evidence)
+    (row,) = (row for row in findings.comparisons if "less 120 kB" in row.claim.what)
+    assert (row.ours.spread, row.verdict()) == ("1.75 ± 0", "Agrees")
+    assert set(findings.runs["queue_kb"]) == {1000}
+    assert "leaves out settings of the full study" in findings.basis()
 
 
 def test_neighbouring_loads_with_one_finding_are_given_as_a_range_for_each_queue(tmp_path):

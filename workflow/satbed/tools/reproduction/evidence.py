@@ -42,8 +42,7 @@ class Evidence:
         path = self.folder / study / RUNS
         if not path.is_file():
             return pd.DataFrame()
-        # The copy joins a block for each column into few, without which pandas warns.
-        runs = read_table(path).copy().assign(study=study)
+        runs = read_table(path).assign(study=study)
         # The first release had no virtual testbed, and did not write this column.
         return runs if "testbed" in runs else runs.assign(testbed="embedded")
 
@@ -97,6 +96,10 @@ def counted(runs: pd.DataFrame) -> pd.DataFrame:
 
 def is_short(runs: pd.DataFrame) -> bool:
     return bool(runs["study"].str.endswith("-short").any())
+
+
+def is_excerpt(runs: pd.DataFrame) -> bool:
+    return bool(runs["study"].str.endswith("-excerpt").any())
 
 
 def repeats_by_point(runs: pd.DataFrame) -> "pd.Series[int]":

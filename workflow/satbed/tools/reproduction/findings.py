@@ -1,6 +1,6 @@
 """What the evidence holds for one section of the page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -15,6 +15,7 @@ from satbed.tools.reproduction.evidence import (
     Evidence,
     counted,
     fullest,
+    is_excerpt,
     joined,
     repeats_by_point,
 )
@@ -63,8 +64,10 @@ class Findings:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        forms = list(map(counted, self.forms))
-        return [Comparison(claim, forms, self.trials) for claim in self.section.claims]
+        studies = (*self.section.studies, *self.section.refers_to)
+        usable = Findings(replace(self.section, studies=studies), self.evidence)
+        forms = list(map(counted, usable.forms))
+        return [Comparison(claim, forms, usable.trials) for claim in self.section.claims]
 
     def basis(self) -> str:
         return _basis(self.all_runs)
@@ -108,6 +111,8 @@ def _basis(all_runs: pd.DataFrame) -> str:
     points = all_runs.groupby("study")["study_points"].max().sum()
     if len(each) < points:
         text += f" They cover {len(each)} of its {points} settings."
+    if is_excerpt(all_runs):
+        text += " This is [an excerpt](published.md), which leaves out settings of the full study."
     if left_out := len(all_runs) - len(runs):
         paired = f", and {left_out - invalid} paired with those" * int(left_out > invalid)
         text += f" Left out: {invalid} invalid{paired}. {uneven_repeats_warning(runs)}"

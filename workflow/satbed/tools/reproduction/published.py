@@ -1,9 +1,19 @@
 """The figures that U. Speidel and colleagues published, study by study."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from satbed.tools.reproduction.claims import Band, Claim, about, gain_pct, less, over, value_of
+from satbed.tools.reproduction.claims import (
+    Band,
+    Claim,
+    Values,
+    about,
+    gain_pct,
+    less,
+    over,
+    value_of,
+)
 
 SHAPER = "geo16-shaper"
 TITRATED = "titrated-60-6"
@@ -22,11 +32,22 @@ class Section:
     claims: tuple[Claim, ...] = ()
     baseline: str | None = None
     """The code with which the others are compared in pairs."""
+    refers_to: tuple[str, ...] = ()
+    """Studies of other sections, whose runs the claims may use too."""
 
 
 def _lone(code: str, mbps: float) -> Claim:
     values = transfer(link=SHAPER, queue_kb=120, code=code)
     return Claim(f"`{code}`, Mb/s", f"{mbps:g}", about(mbps), values)
+
+
+def _against_uncoded(
+    compare: Callable[[Values, Values], Values],
+    measure: Callable[..., Values],
+    code: str,
+    **keys: object,
+) -> Values:
+    return compare(measure(code=code, **keys), measure(code="uncoded", **keys))
 
 
 def _download(size_mb: float, channels: int, seconds: float, **keys: object) -> Claim:
@@ -129,6 +150,18 @@ GEO_SWEEP = Section(
             transfer(channels=0, code="uncoded"),
         ),
         Claim(
+            "Lone transfer, titrated over uncoded",
+            "about 100",
+            Band(30, 300),
+            _against_uncoded(over, transfer, TITRATED, channels=0),
+        ),
+        Claim(
+            "Goodput at 50 channels, gain by `coded-60-6`, %",
+            "much better",
+            Band(low=10),
+            _against_uncoded(gain_pct, goodput, "coded-60-6", channels=50),
+        ),
+        Claim(
             "Goodput at 200 channels, `coded-60-6` less `coded-30-6`, Mb/s",
             "higher",
             Band(low=0.1),
@@ -150,13 +183,25 @@ GEO_SWEEP = Section(
             "Transfer at 200 channels, titrated over uncoded",
             "4 or more",
             Band(low=4),
-            over(*(transfer(channels=200, code=code) for code in (TITRATED, "uncoded"))),
+            _against_uncoded(over, transfer, TITRATED, channels=200),
         ),
         Claim(
             "Goodput at 100 channels, PEP less uncoded, Mb/s",
             "no gain",
             Band(high=0.3),
-            less(*(goodput(channels=100, code=code) for code in ("pep", "uncoded"))),
+            _against_uncoded(less, goodput, "pep", channels=100),
+        ),
+        Claim(
+            "Transfer at 20 channels, PEP over uncoded",
+            "a significant gain",
+            Band(low=1.1),
+            _against_uncoded(over, transfer, "pep", channels=20),
+        ),
+        Claim(
+            "Goodput at 500 channels, titrated less uncoded, Mb/s",
+            "lower",
+            Band(high=-0.1),
+            _against_uncoded(less, goodput, TITRATED, channels=500),
         ),
         Claim(
             "Flows open at 500 channels",
@@ -176,22 +221,47 @@ GEO_SWEEP_1000 = Section(
             "Lone uncoded transfer, Mb/s",
             "no better than with 120 kB",
             Band(high=about(LONE_MBPS).high),
-            transfer(channels=0, code="uncoded"),
+            transfer(queue_kb=1000, channels=0, code="uncoded"),
+        ),
+        Claim(
+            "Titrated goodput at 20 channels, 1,000 kB less 120 kB, Mb/s",
+            "1.5 to 2",
+            Band(1.5, 2),
+            less(*(goodput(queue_kb=kb, channels=20, code=TITRATED) for kb in (1000, 120))),
+        ),
+        Claim(
+            "Link used at 100 channels, titrated, %",
+            "saturated",
+            Band(low=90),
+            used(queue_kb=1000, channels=100, code=TITRATED),
+        ),
+        Claim(
+            "Transfer at 20 channels, titrated over uncoded",
+            "100 or more",
+            Band(low=100),
+            _against_uncoded(over, transfer, TITRATED, queue_kb=1000, channels=20),
         ),
         Claim(
             "Transfer at 200 channels, titrated over uncoded",
             "about 10",
             about(10, 3),
-            over(*(transfer(channels=200, code=code) for code in (TITRATED, "uncoded"))),
+            _against_uncoded(over, transfer, TITRATED, queue_kb=1000, channels=200),
         ),
         Claim(
             "Goodput at 200 channels, PEP less uncoded, Mb/s",
             "lower",
             Band(high=-0.3),
-            less(*(goodput(channels=200, code=code) for code in ("pep", "uncoded"))),
+            _against_uncoded(less, goodput, "pep", queue_kb=1000, channels=200),
+        ),
+        Claim(
+            "Transfer at 100 channels, PEP over uncoded",
+            "a clear advantage",
+            Band(low=1.1),
+            _against_uncoded(over, transfer, "pep", queue_kb=1000, channels=100),
         ),
     ),
     baseline="uncoded",
+    refers_to=GEO_SWEEP.studies,
 )
 MEO_SWEEP = Section(
     "The MEO sweep",
@@ -203,7 +273,16 @@ MEO_SWEEP = Section(
             "Lone transfer, titrated over uncoded",
             "about 1,000",
             Band(300, 3000),
-            over(*(transfer(queue_kb=400, channels=0, code=c) for c in (TITRATED, "uncoded"))),
+            _against_uncoded(over, transfer, TITRATED, queue_kb=400, channels=0),
+        ),
+        *(
+            Claim(
+                f"Goodput at 100 channels, gain by `{code}`, %",
+                "significant",
+                Band(low=10),
+                _against_uncoded(gain_pct, goodput, code, queue_kb=400, channels=100),
+            )
+            for code in (TITRATED, "pep")
         ),
         Claim(
             "Link used at 500 channels, uncoded, %",
@@ -216,12 +295,7 @@ MEO_SWEEP = Section(
                 f"Transfer at {channels:,} channels, gain by titrating, %",
                 f"{gain}",
                 about(gain),
-                gain_pct(
-                    *(
-                        transfer(queue_kb=400, channels=channels, code=code)
-                        for code in (TITRATED, "uncoded")
-                    )
-                ),
+                _against_uncoded(gain_pct, transfer, TITRATED, queue_kb=400, channels=channels),
             )
             for channels, gain in ((500, 164), (2000, 32))
         ),
@@ -300,13 +374,13 @@ SHAPER_AND_STRICT = Section(
             "Goodput at 50 channels, the PEP's gain, %",
             "about -2",
             about(-2, 2),
-            gain_pct(*(goodput(link=SHAPER, channels=50, code=c) for c in ("pep", "uncoded"))),
+            _against_uncoded(gain_pct, goodput, "pep", link=SHAPER, channels=50),
         ),
         Claim(
             "Transfer at 50 channels, PEP over uncoded",
             "faster",
             Band(low=1.1),
-            over(*(transfer(link=SHAPER, channels=50, code=c) for c in ("pep", "uncoded"))),
+            _against_uncoded(over, transfer, "pep", link=SHAPER, channels=50),
         ),
     ),
 )
@@ -339,7 +413,7 @@ FIELD = Section(
                 f"Transfer in {island}, coded over uncoded",
                 "typically 2 or more",
                 Band(low=2),
-                over(*(transfer(link=link, code=c) for c in ("adaptive-transfer", "uncoded"))),
+                _against_uncoded(over, transfer, "adaptive-transfer", link=link),
             )
             for island, link in (("Rarotonga", "meo32"), ("Funafuti", "geo16"))
         ),
