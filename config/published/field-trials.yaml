@@ -16,3 +16,15 @@ grid:
   - {link: geo8, queue_kb: 100, channels: 50, code: fixed-transfer, repeats: 5, vary: {protocol.rack: [false]}}
   - {link: geo8, queue_kb: 100, channels: 50, code: fixed-transfer, repeats: 5, vary: {protocol.tail_probes: [false]}}
   - {link: geo8, queue_kb: 100, channels: 50, code: fixed-transfer, repeats: 5, vary: {protocol.hystart: [false]}}
+  - {link: meo32, queue_kb: 200, channels: 15, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: geo16, queue_kb: 120, channels: 10, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: meo32, queue_kb: 200, channels: 15, code: [uncoded, adaptive-transfer], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: geo16, queue_kb: 120, channels: 10, code: [uncoded, adaptive-transfer], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: meo32, queue_kb: 200, channels: 15, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}
+  - {link: geo16, queue_kb: 120, channels: 10, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}
+  - {link: meo32, queue_kb: 200, channels: 15, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.rack: [false]}}
+  - {link: geo16, queue_kb: 120, channels: 10, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.rack: [false]}}
+  - {link: meo32, queue_kb: 200, channels: 15, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.tail_probes: [false]}}
+  - {link: geo16, queue_kb: 120, channels: 10, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.tail_probes: [false]}}
+  - {link: meo32, queue_kb: 200, channels: 15, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.hystart: [false]}}
+  - {link: geo16, queue_kb: 120, channels: 10, code: [uncoded, adaptive-transfer], repeats: 5, vary: {protocol.hystart: [false]}}

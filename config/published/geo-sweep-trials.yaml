@@ -17,3 +17,13 @@ grid:
   - {link: geo16, queue_kb: 120, channels: 0, repeats: 5, vary: {protocol.tail_probes: [false]}}
   - {link: geo16, queue_kb: 120, channels: 0, repeats: 5, vary: {protocol.hystart: [false]}}
   - {link: geo16, queue_kb: 120, channels: 0, repeats: 5, vary: {protocol.transfer_delay_ms: [150]}}
+  - {link: geo16, queue_kb: 120, channels: 50, code: [uncoded, coded-60-6], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: geo16, queue_kb: 120, channels: 100, code: [uncoded, titrated-60-6, pep], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: geo16, queue_kb: 120, channels: 50, code: [uncoded, coded-60-6], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: geo16, queue_kb: 120, channels: 100, code: [uncoded, titrated-60-6, pep], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}
+  - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.rack: [false]}}
+  - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.tail_probes: [false]}}
+  - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.hystart: [false]}}

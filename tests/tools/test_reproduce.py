@@ -12,15 +12,16 @@ from satbed.measures.columns import SIZE_CLASSES
 from satbed.pipeline.sweep import Sweep
 from satbed.pipeline.workspace import Workspace
 from satbed.results.figures.gallery import Exhibit
-from satbed.tools.reproduction import published
 from satbed.tools.reproduction.claims import LEAST_REPEATS, Claim, about, over, value_of
 from satbed.tools.reproduction.collect import collect, published_sweeps
 from satbed.tools.reproduction.comparison import Comparison
-from satbed.tools.reproduction.cures import cures
+from satbed.tools.reproduction.cures import QUIC, cures
 from satbed.tools.reproduction.evidence import FORMS, TRIALS, Evidence
 from satbed.tools.reproduction.figures import drawings
 from satbed.tools.reproduction.findings import Findings
 from satbed.tools.reproduction.page import reproduction_page
+from satbed.tools.reproduction.published import SECTIONS, earlier, report_2020, unpublished
+from satbed.tools.reproduction.published.section import SHAPER, TITRATED
 from support import ROOT, satbed
 from support.guests import measured, needs_kernel
 from support.workspaces import made_up_run
@@ -87,8 +88,7 @@ def test_plain_tcp_joins_a_trial_though_another_trial_changes_the_tunnel(tmp_pat
             made_up_run(sweep, cell, period_s=600)
     collect(Workspace(tmp_path), evidence)
     codes = {
-        change: [*runs["code"]]
-        for change, runs in Findings(published.FIELD, evidence).trials.items()
+        change: [*runs["code"]] for change, runs in Findings(earlier.FIELD, evidence).trials.items()
     }
     assert codes == {"link.loss_pct: 1": ["uncoded", "adaptive-transfer"]}
 
@@ -121,7 +121,7 @@ def test_autos_aim_depends_on_the_link_and_the_load():
         auto = plain | {"code": "auto", "goodput_mbps": 11, "transfer_mbps": 1.2} | changes
         rows = [each | {"repeat": repeat} for each in (plain, auto) for repeat in (1, 2)]
         # Joined with a study that varies QUIC, one that does not has an empty column.
-        keys = {"link": link, "channels": channels, "demand.quic_pct": float("nan")}
+        keys = {"link": link, "queue_kb": 120, "channels": channels, QUIC: float("nan")}
         (cure,) = cures(pd.DataFrame(rows).assign(**keys))
         return cure.misses()
 
@@ -129,6 +129,17 @@ def test_autos_aim_depends_on_the_link_and_the_load():
     assert misses("geo16", 100, transfer_mbps=1.6) == misses("meo64", 50) == []
     assert misses("leo", 50, completion_large_median_s=1.06, call_mos=2.9) == ["downloads", "calls"]
     assert misses("leo", 50, completion_huge_median_s=None) == ["downloads"]
+
+
+def test_a_larger_queue_is_compared_with_plain_tcp_at_the_smallest():
+    settings = (("uncoded", 1320, 13), ("uncoded", 120, 10), ("auto", 120, 12))
+    rows = [
+        {"code": code, "queue_kb": queue_kb, "goodput_mbps": mbps, "repeat": 1}
+        for code, queue_kb, mbps in settings
+    ]
+    found = cures(pd.DataFrame(rows).assign(link="geo16", channels=50))
+    gains = {cure.code: round(cure.goodput_pct.mean) for cure in found}
+    assert gains == {"uncoded, 1,320 kB": 30, "auto": 20}
 
 
 def test_one_crawling_baseline_does_not_carry_a_ratio():
@@ -139,11 +150,11 @@ def test_one_crawling_baseline_does_not_carry_a_ratio():
 
 def test_every_study_has_a_section_and_a_short_form(tmp_path):
     found = sweeps(tmp_path)
-    families = {name for section in published.SECTIONS for name in section.studies}
+    families = {name for section in SECTIONS for name in section.studies}
     forms = {family + ending for family in families for ending in (*FORMS, TRIALS)}
     assert set(found) - forms == {"single-flow-causes"}
     assert len(found["geo-sweep"].cells) == 1320
-    for family in families - {*published.MERGING.studies, *published.AUTO.studies}:
+    for family in families - {*report_2020.MERGING.studies, *unpublished.AUTO.studies}:
         full, short = found[family], found[f"{family}-short"]
         assert len(short.cells) <= 60
         assert short.study.protocol.duration_s >= 90
@@ -158,7 +169,7 @@ def test_an_excerpt_shares_its_runs_with_its_study_and_has_enough_for_a_verdict(
     for name in excerpts:
         excerpt, full = found[name], found[name.removesuffix("-excerpt")]
         assert set(excerpt.cells) < set(full.cells)
-        assert max(cell.repeat for cell in excerpt.cells) == LEAST_REPEATS
+        assert max(cell.repeat for cell in excerpt.cells) >= LEAST_REPEATS
         last = excerpt.cells[-1]
         assert (excerpt.run(last).folder == full.run(last).folder) == (name != "meo-sweep-excerpt")
 
@@ -167,9 +178,13 @@ def test_every_claim_finds_its_cells_in_each_form(tmp_path):
     found = sweeps(tmp_path)
     measures = "goodput_mbps transfer_mbps throughput_mbps utilisation_pct flows flows_connected"
     ones = dict.fromkeys([*measures.split(), "period_s", "rtt_max_early_ms"], 1)
-    ones["transfer_sender_mbps"] = 1
-    for section in filter(lambda section: section.claims, published.SECTIONS):
-        partial_when_short = published.SINGLE_FLOW, published.GEO_SWEEP_1000, published.MEO_SWEEP
+    ones |= dict.fromkeys(["transfer_sender_mbps", "flows_concurrent", "byte_loss_pct"], 1)
+    for section in filter(lambda section: section.claims, SECTIONS):
+        partial_when_short = (
+            report_2020.SINGLE_FLOW,
+            report_2020.GEO_SWEEP_1000,
+            report_2020.MEO_SWEEP,
+        )
         for ending in FORMS[:-1] if section in partial_when_short else FORMS:
             if section.studies[0] + ending not in found:
                 continue
@@ -187,7 +202,7 @@ def test_runs_become_a_page_and_later_ones_join_them(tmp_path, monkeypatch, caps
     def store(root, repeats):
         sweep = sweeps(root)["single-flow"]
         for cell in sweep.cells:
-            if cell.link == published.SHAPER and cell.code == "uncoded" and cell.repeat in repeats:
+            if cell.link == SHAPER and cell.code == "uncoded" and cell.repeat in repeats:
                 made_up_run(sweep, cell, cell.repeat != 6, period_s=120, transfer_mbps=cell.repeat)
 
     store(tmp_path / "colleague", [1, 2, 3])
@@ -208,17 +223,17 @@ def test_runs_shared_with_another_study_do_not_displace_a_whole_short_form(tmp_p
     for cell in found["titrator-short"].cells:
         made_up_run(found["titrator-short"], cell, period_s=90)
     collect(Workspace(tmp_path), evidence)
-    assert "`titrator-short`: 6 runs of 90 s" in Findings(published.TITRATOR, evidence).basis()
+    assert "`titrator-short`: 6 runs of 90 s" in Findings(report_2020.TITRATOR, evidence).basis()
 
 
 def test_a_claim_may_use_the_runs_of_another_section_which_its_figure_leaves_out(tmp_path):
     found, evidence = sweeps(tmp_path), Evidence(tmp_path / "evidence")
     for name, mbps in (("geo-sweep-excerpt", 4), ("geo-sweep-1000-excerpt", 5.75)):
         for cell in found[name].cells:
-            if (cell.channels, cell.code) == (20, published.TITRATED):
+            if (cell.channels, cell.code) == (20, TITRATED):
                 made_up_run(found[name], cell, period_s=600, goodput_mbps=mbps)
     collect(Workspace(tmp_path), evidence)
-    findings = Findings(published.GEO_SWEEP_1000, evidence)
+    findings = Findings(report_2020.GEO_SWEEP_1000, evidence)
     (row,) = (row for row in findings.comparisons if "less 120 kB" in row.claim.what)
     assert (row.ours.spread, row.verdict()) == ("1.75 ± 0", "Agrees")
     assert set(findings.runs["queue_kb"]) == {1000}
@@ -234,7 +249,7 @@ def test_neighbouring_loads_with_one_finding_are_given_as_a_range_for_each_queue
             made_up_run(sweep, cell, period_s=600, goodput_mbps=10 + gain, transfer_mbps=1)
     collect(Workspace(tmp_path), evidence)
     rest = "channels; elsewhere the repeats cannot tell them apart."
-    assert Findings(published.MEO_SWEEP, evidence).distinctions() == [
+    assert Findings(report_2020.MEO_SWEEP, evidence).distinctions() == [
         f"`pep` against `uncoded` (400 kB): goodput is higher at 0 to 50, 200 {rest}",
         f"`pep` against `uncoded` (1000 kB): goodput is higher at 20, 50 {rest}",
     ]

@@ -63,13 +63,17 @@ class Cure:
 
 
 def cures(runs: pd.DataFrame) -> Iterator[Cure]:
-    """Compares each code with `uncoded` on each link, under each load and share of QUIC."""
+    """Compares each cure with `uncoded` on each link, under each load and share of QUIC."""
     if runs.empty:
         return
     runs = runs.assign(**{QUIC: runs.reindex(columns=[QUIC])[QUIC].fillna(0)})
     for _, part in runs.groupby(["link", "channels", QUIC], sort=False):
-        for code in part["code"].unique():
-            if code != "uncoded" and (cure := _cure(part, code)).pairs:
+        # A larger queue is a cure too.
+        larger = part["code"] + part["queue_kb"].map(", {:,.0f} kB".format)
+        is_larger = part["queue_kb"] > part["queue_kb"].min()
+        named = part.assign(code=larger.where(is_larger, part["code"]))
+        for code in named["code"].unique():
+            if code != "uncoded" and (cure := _cure(named, code)).pairs:
                 yield cure
 
 

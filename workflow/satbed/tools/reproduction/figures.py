@@ -10,9 +10,9 @@ from satbed.results.figures import style
 from satbed.results.figures.run import BESIDE, draw_rates
 from satbed.results.figures.sweep import Drawing, label, measures_figure, say
 from satbed.results.statistics import POINT
-from satbed.tools.reproduction import published
 from satbed.tools.reproduction.evidence import FORMS, PING_SHOWN_S, Evidence, counted, is_short
 from satbed.tools.reproduction.findings import Findings, span
+from satbed.tools.reproduction.published import SECTIONS, earlier, report_2020, unpublished
 
 _MEASURES = ("goodput_mbps", "transfer_mbps", "sojourn_mean_ms")
 _MERGING_KEY = "link.drop_merged_us"
@@ -22,7 +22,7 @@ _SHOWN_LOADS = (20, 100)
 
 
 def drawings(evidence: Evidence) -> Iterator[Drawing]:
-    for section in published.SECTIONS:
+    for section in SECTIONS:
         yield from section_drawings(Findings(section, evidence))
 
 
@@ -30,9 +30,9 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
     """Draws a section's figures. Each is named `NAME` or `NAME.PART`, after the findings."""
     section, runs, name = findings.section, findings.runs, findings.name
     tried = findings.all_runs
-    if runs.empty or section is published.AUTO:
+    if runs.empty or section is unpublished.AUTO:
         return
-    if section in (published.GEO_SWEEP, published.GEO_SWEEP_1000, published.MEO_SWEEP):
+    if section in (report_2020.GEO_SWEEP, report_2020.GEO_SWEEP_1000, report_2020.MEO_SWEEP):
         for queue_kb, part in runs.groupby("queue_kb"):
             if part["channels"].nunique() > 1:
                 figure = measures_figure(
@@ -47,16 +47,16 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
         if side_by_side := _true_beside_faulty(findings):
             caption = f"The true link, and the one that drops merged segments. {_BARS}"
             yield Drawing(side_by_side, f"{name}.trial", caption)
-    elif section is published.MERGING:
+    elif section is report_2020.MERGING:
         yield Drawing(_merging_figure(runs), name, _BARS)
-    elif section is published.QUEUE_SWEEP:
+    elif section is earlier.QUEUE_SWEEP:
         figure = measures_figure(tried, _MEASURES, "queue_kb", "channels")
         yield Drawing(figure, name, f"Against queue size. {_BARS}")
     else:
         # With no other traffic, goodput is the transfer's.
         measures = _MEASURES if runs["channels"].any() else _MEASURES[1:]
         yield Drawing(settings_figure(runs, measures), name, _BARS)
-    if section is published.LOAD and (figure_over_time := _over_time(findings)):
+    if section is earlier.LOAD and (figure_over_time := _over_time(findings)):
         caption = "The first repeat in steps of 100 ms, as in the article's figures 2 to 4."
         yield Drawing(figure_over_time, f"{name}.over-time", caption)
 
@@ -104,7 +104,7 @@ def _merging_figure(runs: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(6, 3.2))
     axes = figure.subplots()
     _draw_means(axes, runs, _MERGING_KEY, "transfer_mbps")
-    axes.axhline(published.LONE_MBPS, color=style.GREY, linestyle="--", label="published")
+    axes.axhline(report_2020.LONE_MBPS, color=style.GREY, linestyle="--", label="published")
     axes.set(xlabel="Time between interrupts (µs)", ylabel=label("transfer_mbps"), yscale="log")
     axes.legend()
     return figure

@@ -19,7 +19,7 @@ from satbed.tools.reproduction.evidence import (
     joined,
     repeats_by_point,
 )
-from satbed.tools.reproduction.published import Section
+from satbed.tools.reproduction.published.section import Section
 
 _COMPARED = {"goodput_mbps": "goodput", "transfer_mbps": "the transfer"}
 

@@ -10,7 +10,8 @@ from satbed.tools.reproduction.claims import LEAST_REPEATS, TOLERANCE
 from satbed.tools.reproduction.cures import cures
 from satbed.tools.reproduction.evidence import Evidence, joined
 from satbed.tools.reproduction.findings import Findings
-from satbed.tools.reproduction.published import AUTO, SECTIONS
+from satbed.tools.reproduction.published import SECTIONS
+from satbed.tools.reproduction.published.unpublished import AUTO
 
 
 def reproduction_page(evidence: Evidence, figures: Sequence[Exhibit]) -> str:
