@@ -1,10 +1,16 @@
+# Each grid changes one setting of geo-sweep-1000.yaml. 4,194 kB is a stock kernel's limit on a send buffer.
 study: geo-sweep-1000-trials
 extends: geo-sweep-1000.yaml
-description: The 2020 GEO sweep with a 1,000 kB queue, on a link that drops merged segments.
+description: Possible causes of the differences in the 2020 GEO sweep with a 1,000 kB queue.
 testbed: virtual
 keep_captures: none
 grid:
-  channels: [0, 20, 100, 200]
-  code: [uncoded, titrated-60-6, pep]
-  vary: {link.drop_merged_us: [50]}
-  repeats: 5
+  - link: geo16
+    queue_kb: 1000
+    channels: [0, 20, 100, 200]
+    code: [uncoded, titrated-60-6, pep]
+    vary: {link.drop_merged_us: [50]}
+    repeats: 5
+  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}

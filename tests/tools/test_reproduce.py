@@ -17,6 +17,7 @@ from satbed.tools.reproduction.collect import collect, published_sweeps
 from satbed.tools.reproduction.comparison import Comparison
 from satbed.tools.reproduction.cures import QUIC, cures
 from satbed.tools.reproduction.evidence import FORMS, TRIALS, Evidence
+from satbed.tools.reproduction.fault import fits, tally
 from satbed.tools.reproduction.figures import drawings
 from satbed.tools.reproduction.findings import Findings
 from satbed.tools.reproduction.page import reproduction_page
@@ -87,10 +88,29 @@ def test_plain_tcp_joins_a_trial_though_another_trial_changes_the_tunnel(tmp_pat
         if cell.link == "geo16" and cell.repeat == 1:
             made_up_run(sweep, cell, period_s=600)
     collect(Workspace(tmp_path), evidence)
-    codes = {
-        change: [*runs["code"]] for change, runs in Findings(earlier.FIELD, evidence).trials.items()
-    }
-    assert codes == {"link.loss_pct: 1": ["uncoded", "adaptive-transfer"]}
+    trials = Findings(earlier.FIELD, evidence).trials
+    assert [*trials["link.loss_pct: 1"]["code"]] == ["uncoded", "adaptive-transfer"]
+
+
+def test_the_fault_is_shown_where_it_fits_and_where_it_spoils_an_agreement(tmp_path):
+    found, evidence = sweeps(tmp_path), Evidence(tmp_path / "evidence")
+    for name, mbps, flows in (("geo-sweep-excerpt", 14, 430), ("geo-sweep-trials", 0.112, 200)):
+        for cell in found[name].cells:
+            is_sound_or_faulty = set(dict(cell.varied)) <= {report_2020.FAULT_KEY}
+            if cell.code == "uncoded" and cell.channels in (0, 500) and is_sound_or_faulty:
+                measures = {"transfer_mbps": mbps, "flows_connected": flows}
+                made_up_run(found[name], cell, period_s=600, **measures)
+    collect(Workspace(tmp_path), evidence)
+    findings = Findings(report_2020.GEO_SWEEP, evidence)
+    both = fits([findings])
+    assert [(fit.row.claim.published, fit.effect) for fit in both] == [
+        ("0.112", "agrees"),
+        ("about 430", "differs"),
+    ]
+    assert tally(both[:1]).endswith(
+        "agrees with 0 and differs from 1. The faulty link agrees with 1 and differs from 0."
+    )
+    assert findings.other_trials() == []
 
 
 def test_a_trial_of_one_link_is_compared_with_the_other_as_it_is():
@@ -234,7 +254,7 @@ def test_a_claim_may_use_the_runs_of_another_section_which_its_figure_leaves_out
                 made_up_run(found[name], cell, period_s=600, goodput_mbps=mbps)
     collect(Workspace(tmp_path), evidence)
     findings = Findings(report_2020.GEO_SWEEP_1000, evidence)
-    (row,) = (row for row in findings.comparisons if "less 120 kB" in row.claim.what)
+    (row,) = (row for row in findings.comparisons if row.claim.published == "1.5 to 2")
     assert (row.ours.spread, row.verdict()) == ("1.75 ± 0", "Agrees")
     assert set(findings.runs["queue_kb"]) == {1000}
     assert "leaves out settings of the full study" in findings.basis()

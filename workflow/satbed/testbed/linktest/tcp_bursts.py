@@ -47,7 +47,7 @@ def bursts_for(link: ExpectedLink) -> BurstsSpec:
 
 
 def bursts_s(link: ExpectedLink) -> float:
-    """Gives the time that the stage takes on a true link."""
+    """Gives the time that the stage takes on a sound link."""
     return _BURSTS * bursts_for(link)["gap_ns"] / 1e9 + 2 * link.bare_rtt_ms / 1000
 
 

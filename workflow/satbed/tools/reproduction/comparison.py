@@ -9,9 +9,9 @@ import pandas as pd
 from satbed.tools.reproduction.claims import Claim, Verdict, spread
 from satbed.tools.reproduction.evidence import is_short, joined
 
-_EFFECTS = (
+EFFECTS = (
     *("agrees", "may agree", "goes past their figure"),
-    *("comes over half of the way", "stays nearer to ours", "still differs"),
+    *("comes over half of the way", "stays nearer to ours", "still differs", "differs"),
 )
 
 
@@ -101,7 +101,7 @@ class Comparison:
             return str(verdict)
         sentences = [self.claim.cause] * bool(self.claim.cause)
         effects = {change: self.effect_of(change) for change in self.trials}
-        for effect in _EFFECTS:
+        for effect in EFFECTS:
             if changes := [f"`{change}`" for change in effects if effects[change] == effect]:
                 sentences.append(f"It {effect} with {', '.join(changes)}")
         return ". ".join([str(verdict), *(sentences or ["No cause has been tested"])])

@@ -15,7 +15,6 @@ from satbed.tools.reproduction.findings import Findings, span
 from satbed.tools.reproduction.published import SECTIONS, earlier, report_2020, unpublished
 
 _MEASURES = ("goodput_mbps", "transfer_mbps", "sojourn_mean_ms")
-_MERGING_KEY = "link.drop_merged_us"
 _BARS = "Points are means, and bars one standard deviation either side."
 # The article shows these loads over time, and ping at the second.
 _SHOWN_LOADS = (20, 100)
@@ -44,8 +43,8 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
             loads = f"{span(part['channels'])} channels"
             figure.suptitle(f"{where}, {loads}, {part['period_s'].median():.0f} s runs")
             yield Drawing(figure, f"{name}.q{queue_kb}", f"On {where}. {_BARS}")
-        if side_by_side := _true_beside_faulty(findings):
-            caption = f"The true link, and the one that drops merged segments. {_BARS}"
+        if side_by_side := _sound_beside_faulty(findings):
+            caption = f"The sound link, and the one that drops merged segments. {_BARS}"
             yield Drawing(side_by_side, f"{name}.trial", caption)
     elif section is report_2020.MERGING:
         yield Drawing(_merging_figure(runs), name, _BARS)
@@ -103,29 +102,28 @@ def _merging_figure(runs: pd.DataFrame) -> Figure:
     style.use_theme()
     figure = Figure(figsize=(6, 3.2))
     axes = figure.subplots()
-    _draw_means(axes, runs, _MERGING_KEY, "transfer_mbps")
+    _draw_means(axes, runs, report_2020.FAULT_KEY, "transfer_mbps")
     axes.axhline(report_2020.LONE_MBPS, color=style.GREY, linestyle="--", label="published")
     axes.set(xlabel="Time between interrupts (µs)", ylabel=label("transfer_mbps"), yscale="log")
     axes.legend()
     return figure
 
 
-def _true_beside_faulty(findings: Findings) -> Figure | None:
-    tried = (runs for change, runs in findings.trials.items() if change.startswith(_MERGING_KEY))
-    faulty = next(tried, None)
+def _sound_beside_faulty(findings: Findings) -> Figure | None:
+    faulty = findings.trials.get(report_2020.FAULT)
     if faulty is None:
         return None
     keys = ["queue_kb", "channels", "code"]
     matching = (counted(form).merge(faulty[keys].drop_duplicates()) for form in findings.forms)
-    true = max(
+    sound = max(
         (runs for runs in matching if len(runs) and not is_short(runs)), key=len, default=None
     )
-    if true is None:
+    if sound is None:
         return None
     style.use_theme()
     figure = Figure(figsize=(8, 5.4))
     rows = figure.subplots(2, 2, sharex=True, sharey="row")
-    for column, (title, runs) in enumerate((("True link", true), ("Faulty link", faulty))):
+    for column, (title, runs) in enumerate((("Sound link", sound), ("Faulty link", faulty))):
         for row, measure in zip(rows, _MEASURES, strict=False):
             _draw_means(row[column], runs, "channels", measure)
             row[0].set_ylabel(label(measure))

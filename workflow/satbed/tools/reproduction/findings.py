@@ -19,6 +19,7 @@ from satbed.tools.reproduction.evidence import (
     joined,
     repeats_by_point,
 )
+from satbed.tools.reproduction.published.report_2020 import FAULT
 from satbed.tools.reproduction.published.section import Section
 
 _COMPARED = {"goodput_mbps": "goodput", "transfer_mbps": "the transfer"}
@@ -68,6 +69,12 @@ class Findings:
         usable = Findings(replace(self.section, studies=studies), self.evidence)
         forms = list(map(counted, usable.forms))
         return [Comparison(claim, forms, usable.trials) for claim in self.section.claims]
+
+    def other_trials(self) -> list[tuple[Comparison, list[str]]]:
+        """Gives each figure that does not agree with the changes tried on it, except the fault."""
+        rows = (row for row in self.comparisons if row.ours.verdict.outcome != "Agrees")
+        tried = ((row, [change for change in row.trials if change != FAULT]) for row in rows)
+        return [(row, changes) for row, changes in tried if changes]
 
     def basis(self) -> str:
         return _basis(self.all_runs)

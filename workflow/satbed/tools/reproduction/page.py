@@ -9,8 +9,10 @@ from satbed.results.figures.gallery import Exhibit
 from satbed.tools.reproduction.claims import LEAST_REPEATS, TOLERANCE
 from satbed.tools.reproduction.cures import cures
 from satbed.tools.reproduction.evidence import Evidence, joined
+from satbed.tools.reproduction.fault import fits, tally
 from satbed.tools.reproduction.findings import Findings
 from satbed.tools.reproduction.published import SECTIONS
+from satbed.tools.reproduction.published.report_2020 import MERGING
 from satbed.tools.reproduction.published.unpublished import AUTO
 
 
@@ -31,6 +33,8 @@ def reproduction_page(evidence: Evidence, figures: Sequence[Exhibit]) -> str:
         figures=by_section,
         testbeds=list(runs.groupby(["testbed", "kernel", "cores", "cpu"], dropna=False)),
         cures={each.name: list(cures(each.runs)) for each in sections if each.section is AUTO},
+        fits={MERGING.studies[0]: fits(sections)},
+        tally=tally,
         least_repeats=LEAST_REPEATS,
         tolerance=TOLERANCE,
     )

@@ -4,9 +4,9 @@ from satbed.tools.reproduction.published import earlier, report_2020, unpublishe
 
 SECTIONS = (
     report_2020.GEO_SWEEP,
-    report_2020.MERGING,
     report_2020.GEO_SWEEP_1000,
     report_2020.MEO_SWEEP,
+    report_2020.MERGING,
     report_2020.SINGLE_FLOW,
     earlier.LOAD,
     unpublished.FAST_LINKS,

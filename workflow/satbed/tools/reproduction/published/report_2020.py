@@ -20,6 +20,9 @@ from satbed.tools.reproduction.published.section import (
 )
 
 LONE_MBPS = 0.112
+FAULT_KEY = "link.drop_merged_us"
+FAULT = f"{FAULT_KEY}: 50"
+"""The trial that models the suspected fault."""
 
 
 def _lone(code: str, mbps: float) -> Claim:
