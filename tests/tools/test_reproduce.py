@@ -92,6 +92,23 @@ def test_plain_tcp_joins_a_trial_though_another_trial_changes_the_tunnel(tmp_pat
     assert [*trials["link.loss_pct: 1"]["code"]] == ["uncoded", "adaptive-transfer"]
 
 
+def test_runs_collected_before_a_study_changed_its_trials_get_its_new_keys(tmp_path):
+    evidence, name = Evidence(tmp_path / "evidence"), "geo-sweep-1000-trials"
+    for root, repeat in ((tmp_path / "first", 1), (tmp_path / "second", 2)):
+        sweep = sweeps(root)[name]
+        cell = next(cell for cell in sweep.cells if cell.repeat == repeat)
+        made_up_run(sweep, cell, period_s=600)
+        collect(Workspace(root), evidence)
+        runs, table = evidence.all_runs(name), evidence.folder / name / "runs.csv"
+        earlier_study = runs.drop(columns="study").rename(
+            columns={"protocol.pacing": "link.loss_pct"}
+        )
+        earlier_study.to_csv(table, index=False)
+    assert [*runs["protocol.pacing"]] == [sweep.points.columns(cell)["protocol.pacing"]] * 2
+    assert "link.loss_pct" not in runs
+    assert [*runs["trial"]] == [report_2020.FAULT] * 2
+
+
 def test_the_fault_is_shown_where_it_fits_and_where_it_spoils_an_agreement(tmp_path):
     found, evidence = sweeps(tmp_path), Evidence(tmp_path / "evidence")
     for name, mbps, flows in (("geo-sweep-excerpt", 14, 430), ("geo-sweep-trials", 0.112, 200)):

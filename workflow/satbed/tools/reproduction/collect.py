@@ -12,7 +12,8 @@ from satbed.pipeline.steps.analyse import summary_of
 from satbed.pipeline.sweep import Sweep
 from satbed.pipeline.workspace import Workspace
 from satbed.results.statistics import included
-from satbed.results.tables import runs_table, write_table
+from satbed.results.tables import key_column, runs_table, write_table
+from satbed.settings.axes import is_varied
 from satbed.settings.cell import Cell
 from satbed.settings.testbeds import name_of
 from satbed.settings.varying import applies_to
@@ -46,17 +47,34 @@ def collect(workspace: Workspace, evidence: Evidence, testbed: str | None = None
 
 
 def _added_columns(sweep: Sweep, cell: Cell) -> dict[str, Any]:
-    run, settings = sweep.run(cell), sweep.study.settings(cell)
+    run = sweep.run(cell)
     pings = load_measurements(run).pings.reindex(columns=["time_s", "rtt_ms"])
-    # A code without a tunnel is listed at the tunnel settings that other grids vary.
-    changes = (f"{key}: {value}" for key, value in cell.varied if applies_to(settings, key))
     return {
         "cpu": run.record.provenance.get("cpu"),
         "cores": run.record.provenance.get("cores"),
-        "trial": ", ".join(changes) or None,
+        "trial": _trial(sweep, cell),
         "outcome": outcome_digest(run.record) if sweep.is_virtual else None,
         "rtt_max_early_ms": pings["rtt_ms"][pings["time_s"] < PING_SHOWN_S].max(),
     }
+
+
+def _trial(sweep: Sweep, cell: Cell) -> str | None:
+    settings = sweep.study.settings(cell)
+    # A code without a tunnel is listed at the tunnel settings that other grids vary.
+    changes = (f"{key}: {value}" for key, value in cell.varied if applies_to(settings, key))
+    return ", ".join(changes) or None
+
+
+def _by_todays_cells(sweep: Sweep, runs: pd.DataFrame) -> pd.DataFrame:
+    """Lists the runs by the study's cells and keys, which may have changed since a collection."""
+    by_digest = runs.drop_duplicates("digest").set_index("digest", drop=False)
+    cells = [cell for cell in sweep.cells if sweep.run(cell).folder.name in by_digest.index]
+    listed = by_digest.loc[[sweep.run(cell).folder.name for cell in cells]]
+    points = [sweep.points.columns(cell) for cell in cells]
+    keys = {key: key_column(point[key] for point in points) for key in points[0]}
+    gone = [key for key in runs.columns if is_varied(key) and key not in keys]
+    listed = listed.drop(columns=gone).reset_index(drop=True).copy()
+    return listed.assign(**keys, trial=[_trial(sweep, cell) for cell in cells])
 
 
 def _add(sweep: Sweep, cells: list[Cell], evidence: Evidence) -> None:
@@ -67,12 +85,8 @@ def _add(sweep: Sweep, cells: list[Cell], evidence: Evidence) -> None:
     if len(earlier := evidence.all_runs(sweep.name)):
         earlier = earlier.drop(columns="study")
         is_alike = earlier["testbed"] == testbed
-        known = earlier[is_alike & ~earlier["digest"].isin(runs["digest"])]
-        runs, elsewhere = joined([runs, known]), earlier[~is_alike]
-    # In the study's order, and without what its earlier settings gave.
-    places = {sweep.run(cell).folder.name: place for place, cell in enumerate(sweep.cells)}
-    runs = runs[runs["digest"].isin(places)].sort_values("digest", key=lambda of: of.map(places))
-    runs = runs.reset_index(drop=True).copy()
+        runs, elsewhere = joined([runs, earlier[is_alike]]), earlier[~is_alike]
+    runs = _by_todays_cells(sweep, runs)
     with replacing(evidence.folder / sweep.name / RUNS) as path:
         points = sum(cell.repeat == 1 for cell in sweep.cells)
         runs = runs.assign(included=included(runs), study_points=points)
