@@ -74,7 +74,7 @@ def _by_todays_cells(sweep: Sweep, runs: pd.DataFrame) -> pd.DataFrame:
     keys = {key: key_column(point[key] for point in points) for key in points[0]}
     gone = [key for key in runs.columns if is_varied(key) and key not in keys]
     listed = listed.drop(columns=gone).reset_index(drop=True).copy()
-    return listed.assign(**keys, trial=[_trial(sweep, cell) for cell in cells])
+    return listed.assign(**keys, trial=pd.Series([_trial(sweep, cell) for cell in cells]))
 
 
 def _add(sweep: Sweep, cells: list[Cell], evidence: Evidence) -> None:
