@@ -13,7 +13,7 @@ import pandas as pd
 
 from satbed.errors import InputError
 from satbed.measures.measurements import Measurements, load_measurements
-from satbed.results.tables import key_column, read_table
+from satbed.results.tables import key_table, read_table
 from satbed.settings.axes import KEYS, cell_keys, is_varied, split_path, value_text
 from satbed.store.runs import StoredRun
 
@@ -30,7 +30,7 @@ def load_missing(study: str | Path) -> pd.DataFrame:
     """Gives the keys of each cell that has no run yet."""
     manifest = json.loads((_results(study) / "manifest.json").read_bytes())
     if rows := manifest.get("missing_keys"):
-        return pd.DataFrame({key: key_column(row[key] for row in rows) for key in rows[0]})
+        return key_table(rows)
     missing = pd.DataFrame([split_path(path)[0] for path in manifest["missing"]], columns=KEYS)
     return missing.astype({"queue_kb": float, "channels": int, "repeat": int})
 

@@ -70,6 +70,11 @@ def key_column(values: Iterable[Any]) -> list[Any]:
     return [value if isinstance(value, str) else value_text(value) for value in values]
 
 
+def key_table(points: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """Gives a row for each cell's keys, with each column as `key_column` gives it."""
+    return pd.DataFrame({key: key_column(point[key] for point in points) for key in points[0]})
+
+
 def study_tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Gives each table by its name. `repeats` and `mixed` say what each mean rests on."""
     point = point_keys(runs.columns)

@@ -12,7 +12,7 @@ from satbed.pipeline.steps.analyse import summary_of
 from satbed.pipeline.sweep import Sweep
 from satbed.pipeline.workspace import Workspace
 from satbed.results.statistics import included
-from satbed.results.tables import key_column, runs_table, write_table
+from satbed.results.tables import key_table, runs_table, write_table
 from satbed.settings.axes import is_varied
 from satbed.settings.cell import Cell
 from satbed.settings.testbeds import name_of
@@ -52,7 +52,6 @@ def _added_columns(sweep: Sweep, cell: Cell) -> dict[str, Any]:
     return {
         "cpu": run.record.provenance.get("cpu"),
         "cores": run.record.provenance.get("cores"),
-        "trial": _trial(sweep, cell),
         "outcome": outcome_digest(run.record) if sweep.is_virtual else None,
         "rtt_max_early_ms": pings["rtt_ms"][pings["time_s"] < PING_SHOWN_S].max(),
     }
@@ -70,11 +69,11 @@ def _by_todays_cells(sweep: Sweep, runs: pd.DataFrame) -> pd.DataFrame:
     by_digest = runs.drop_duplicates("digest").set_index("digest", drop=False)
     cells = [cell for cell in sweep.cells if sweep.run(cell).folder.name in by_digest.index]
     listed = by_digest.loc[[sweep.run(cell).folder.name for cell in cells]]
-    points = [sweep.points.columns(cell) for cell in cells]
-    keys = {key: key_column(point[key] for point in points) for key in points[0]}
+    keys = key_table([sweep.points.columns(cell) for cell in cells])
     gone = [key for key in runs.columns if is_varied(key) and key not in keys]
     listed = listed.drop(columns=gone).reset_index(drop=True).copy()
-    return listed.assign(**keys, trial=pd.Series([_trial(sweep, cell) for cell in cells]))
+    listed[keys.columns] = keys
+    return listed.assign(trial=pd.Series([_trial(sweep, cell) for cell in cells]))
 
 
 def _add(sweep: Sweep, cells: list[Cell], evidence: Evidence) -> None:
