@@ -14,3 +14,6 @@ grid:
   - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {protocol.pacing: [true]}}
   - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
   - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}
+  - {link: geo16, queue_kb: 1000, channels: 20, code: titrated-60-6, repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: geo16, queue_kb: 1000, channels: 20, code: titrated-60-6, repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: geo16, queue_kb: 1000, channels: 20, code: titrated-60-6, repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}

@@ -27,3 +27,7 @@ grid:
   - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.rack: [false]}}
   - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.tail_probes: [false]}}
   - {link: geo16, queue_kb: 120, channels: 200, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.hystart: [false]}}
+  # geo-sweep-1000-trials.yaml has the runs that are compared with these.
+  - {link: geo16, queue_kb: 120, channels: 20, code: titrated-60-6, repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: geo16, queue_kb: 120, channels: 20, code: titrated-60-6, repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: geo16, queue_kb: 120, channels: 20, code: titrated-60-6, repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}

@@ -1,6 +1,7 @@
+# Each grid changes one setting of meo-sweep-excerpt.yaml.
 study: meo-sweep-trials
 extends: meo-sweep-excerpt.yaml
-description: The published points of the 2020 MEO sweep, on a link that drops merged segments.
+description: Possible causes of the differences in the 2020 MEO sweep.
 testbed: virtual
 grid:
   - link: meo64
@@ -10,3 +11,6 @@ grid:
     vary: {link.drop_merged_us: [50]}
     repeats: 5
   - {link: meo64, queue_kb: 400, channels: 100, code: pep, repeats: 5, vary: {link.drop_merged_us: [50]}}
+  - {link: meo64, queue_kb: 400, channels: 2000, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: meo64, queue_kb: 400, channels: 2000, code: [uncoded, titrated-60-6], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: meo64, queue_kb: 400, channels: 2000, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.rack: [false]}}

@@ -13,3 +13,4 @@ grid:
   - {link: meo32-shaper, queue_kb: 200, channels: 50, repeats: 5, vary: {protocol.rack: [false]}}
   - {link: meo32-shaper, queue_kb: 200, channels: 50, repeats: 5, vary: {protocol.tail_probes: [false]}}
   - {link: meo32-shaper, queue_kb: 200, channels: 50, repeats: 5, vary: {protocol.hystart: [false]}}
+  - {link: meo32-shaper, queue_kb: 200, channels: 50, repeats: 5, vary: {demand.terrestrial: [hawaii]}}

@@ -14,3 +14,4 @@ grid:
   - {link: geo16-shaper, queue_kb: 120, channels: 50, code: [uncoded, pep], repeats: 5, vary: {protocol.rack: [false]}}
   - {link: geo16-shaper, queue_kb: 120, channels: 50, code: [uncoded, pep], repeats: 5, vary: {protocol.tail_probes: [false]}}
   - {link: geo16-shaper, queue_kb: 120, channels: 50, code: [uncoded, pep], repeats: 5, vary: {protocol.hystart: [false]}}
+  - {link: geo16-shaper, queue_kb: 120, channels: 50, code: [uncoded, pep], repeats: 5, vary: {demand.terrestrial: [hawaii]}}

@@ -18,7 +18,7 @@ from satbed.tools.reproduction.comparison import Comparison
 from satbed.tools.reproduction.cures import QUIC, cures
 from satbed.tools.reproduction.evidence import FORMS, TRIALS, Evidence
 from satbed.tools.reproduction.fault import fits, tally
-from satbed.tools.reproduction.figures import drawings
+from satbed.tools.reproduction.figures import drawings, section_drawings
 from satbed.tools.reproduction.findings import Findings
 from satbed.tools.reproduction.page import reproduction_page
 from satbed.tools.reproduction.published import SECTIONS, earlier, report_2020, unpublished
@@ -75,11 +75,33 @@ def test_a_difference_names_the_trials_that_remove_it_and_those_that_do_not():
 def test_a_trial_that_only_widens_the_spread_does_not_explain_a_single_run():
     claim = Claim("rate", "10", about(10, 0), value_of("rate"), is_one_run=True)
     trials = {"wider": rates([16, 18, 20, 24, 27]), "nearer": rates([10, 11, 12, 13, 14])}
-    assert (
-        Comparison(claim, [rates([20] * 5)], trials)
-        .verdict()
-        .endswith("It agrees with `nearer`. It stays nearer to ours with `wider`")
-    )
+    trials["both"] = rates([8, 11, 14, 17, 20])
+    row = Comparison(claim, [rates([20] * 5)], trials)
+    assert [*map(row.effect_of, trials)] == ["stays nearer to ours", "agrees", "may agree"]
+
+
+def test_an_agreement_names_the_trials_that_spoil_it():
+    claim = Claim("rate", "10", about(10), value_of("rate"))
+    trials = {"harmless": rates([10] * 5), "harmful": rates([5] * 5)}
+    row = Comparison(claim, [rates([10] * 5)], trials)
+    assert row.verdict() == "Agrees. It differs with `harmful`"
+
+
+def test_a_trial_is_compared_with_our_runs_under_the_same_demand():
+    claim = Claim("rate", "10", about(10), value_of("rate"))
+    row = Comparison(claim, [rates([20] * 5 + [40] * 5)], {"idle": rates([20] * 5)})
+    assert (row.without_change.spread, row.effect_of("idle")) == ("20 ± 0", "still differs")
+
+
+def test_a_figure_leaves_out_the_repeats_that_only_its_baseline_has(tmp_path):
+    sweep, evidence = sweeps(tmp_path)["titrator"], Evidence(tmp_path / "evidence")
+    for cell in sweep.cells:
+        if cell.channels == 50 and (cell.repeat <= 5 or cell.code == TITRATED):
+            made_up_run(sweep, cell, period_s=600, goodput_mbps=cell.repeat)
+    collect(Workspace(tmp_path), evidence)
+    ((figure, _, caption),) = section_drawings(Findings(report_2020.TITRATOR, evidence))
+    assert [point.lines[0].get_xdata()[0] for point in figure.axes[0].containers] == [3] * 6
+    assert "means of 5 runs" in caption
 
 
 def test_plain_tcp_joins_a_trial_though_another_trial_changes_the_tunnel(tmp_path):
@@ -124,9 +146,11 @@ def test_the_fault_is_shown_where_it_fits_and_where_it_spoils_an_agreement(tmp_p
         ("0.112", "agrees"),
         ("about 430", "differs"),
     ]
-    assert tally(both[:1]).endswith(
-        "agrees with 0 and differs from 1. The faulty link agrees with 1 and differs from 0."
+    assert "with 0 and differs from 1. The faulty link agrees with 1 and differs from 0" in tally(
+        both[:1]
     )
+    assert "turns 0 of" in tally(both[1:])
+    assert "turns 1 of" in tally(both)
     assert findings.other_trials() == []
 
 

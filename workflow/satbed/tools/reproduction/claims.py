@@ -17,10 +17,13 @@ Values = Callable[[pd.DataFrame], "pd.Series[float]"]
 
 
 class Band(NamedTuple):
-    """What we take a published statement to mean."""
+    """A range of values, such as what we take a published statement to mean."""
 
     low: float = -math.inf
     high: float = math.inf
+
+    def holds(self, value: float) -> bool:
+        return self.low <= value <= self.high
 
     def __str__(self) -> str:
         low, high = (number(edge) for edge in self)
@@ -97,6 +100,14 @@ class Claim:
     compares_links: bool = False
     """Whether it is about how two links differ, so that a trial may change only one of them."""
 
+    def interval(self, values: "pd.Series[float]") -> Band:
+        """Gives the 95% interval of our mean, or of one more run if the figure is of one run."""
+        mean, half = values.mean(), half_interval(values.std(), len(values))
+        if self.is_one_run:
+            # One more run varies about the true mean, which ours only estimates.
+            half *= math.sqrt(len(values) + 1)
+        return Band(mean - half, mean + half)
+
     def verdict(self, values: "pd.Series[float]", at_full_length: bool = True) -> Verdict:
         if values.empty:
             return Verdict("None", "no run has this figure")
@@ -104,22 +115,16 @@ class Claim:
             return Verdict("None", "short runs")
         if len(values) < LEAST_REPEATS:
             return Verdict("None", "too few runs")
-        mean, half = values.mean(), half_interval(values.std(), len(values))
+        ours = self.interval(values)
+        is_outside = ours.high < self.band.low or ours.low > self.band.high
         if self.is_one_run:
-            # One more run varies about the true mean, which ours only estimates.
-            half *= math.sqrt(len(values) + 1)
-        low, high = self.band
-        is_outside = mean + half < low or mean - half > high
-        if self.is_one_run:
-            likely = f"one run of ours gives {Band(mean - half, mean + half)}"
-            return Verdict("Differs" if is_outside else "Agrees", likely)
+            return Verdict("Differs" if is_outside else "Agrees", f"one run of ours gives {ours}")
         if is_outside:
             return Verdict("Differs")
-        if low <= mean - half and mean + half <= high:
+        if all(map(self.band.holds, ours)):
             return Verdict("Agrees")
-        return Verdict(
-            "Cannot tell", f"the mean is {'inside' if low <= mean <= high else 'outside'}"
-        )
+        side = "inside" if self.band.holds(values.mean()) else "outside"
+        return Verdict("Cannot tell", f"the mean is {side}")
 
 
 def spread(values: "pd.Series[float]") -> str:

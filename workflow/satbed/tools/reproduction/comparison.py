@@ -76,6 +76,17 @@ class Comparison:
     def _is_as_long(self, other: Figure) -> bool:
         return len(other.values) > 0 and other.period_s == self.ours.period_s
 
+    @cached_property
+    def without_change(self) -> Figure:
+        """Our figure on the trials' repeats alone, so that both faced the same demand."""
+        repeats = {repeat for tried in self.trials.values() for repeat in tried.values.index}
+        return Figure(self.claim, self.ours.runs[self.ours.runs["repeat"].isin(repeats)])
+
+    def telling_changes(self) -> list[str]:
+        """Lists the changes tried. Where our figure agrees, it lists only those that spoil that."""
+        agrees = self.ours.verdict.outcome == "Agrees"
+        return [each for each in self.trials if not agrees or self.effect_of(each) == "differs"]
+
     def effect_of(self, change: str) -> str:
         """Says how our figure stands to the published one with that change."""
         tried = self.trials[change]
@@ -85,23 +96,30 @@ class Comparison:
         effect = {"Agrees": "agrees", "Differs": "differs"}.get(outcome, "may agree")
         if self.ours.verdict.outcome != "Differs":
             return effect
-        before, (low, high) = self.ours.values.mean(), self.claim.band
+        before, (low, high) = self.without_change.values.mean(), self.claim.band
+        if self.claim.band.holds(before):
+            return effect
         share = (tried.values.mean() - before) / (min(max(before, low), high) - before)
         if share <= 0.5:
             # An interval can reach their figure just by growing wider.
             return "still differs" if outcome == "Differs" else "stays nearer to ours"
         if outcome != "Differs":
-            return effect
+            # A prediction interval that holds our own figure too does not single out theirs.
+            return "may agree" if self.claim.interval(tried.values).holds(before) else effect
         return "goes past their figure" if share > 1 else "comes over half of the way"
 
     def verdict(self) -> str:
-        """Gives the verdict. For a difference, it adds what the trials show of its cause."""
+        """Gives the verdict, and what the trials do to a difference or to an agreement."""
         verdict = self.ours.verdict
-        if verdict.outcome != "Differs":
+        if verdict.outcome not in ("Agrees", "Differs"):
             return str(verdict)
-        sentences = [self.claim.cause] * bool(self.claim.cause)
-        effects = {change: self.effect_of(change) for change in self.trials}
-        for effect in EFFECTS:
-            if changes := [f"`{change}`" for change in effects if effects[change] == effect]:
-                sentences.append(f"It {effect} with {', '.join(changes)}")
-        return ". ".join([str(verdict), *(sentences or ["No cause has been tested"])])
+        effects = {change: self.effect_of(change) for change in self.telling_changes()}
+        sentences = [
+            f"It {effect} with {', '.join(changes)}"
+            for effect in EFFECTS
+            if (changes := [f"`{change}`" for change in effects if effects[change] == effect])
+        ]
+        if verdict.outcome == "Differs":
+            cause = [self.claim.cause] * bool(self.claim.cause)
+            sentences = cause + sentences or ["No cause has been tested"]
+        return ". ".join([str(verdict), *sentences])

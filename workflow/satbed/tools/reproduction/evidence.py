@@ -106,6 +106,12 @@ def repeats_by_point(runs: pd.DataFrame) -> "pd.Series[int]":
     return runs.groupby(["study", *point_keys(runs.columns)], dropna=False).size()
 
 
+def on_shared_repeats(runs: pd.DataFrame) -> pd.DataFrame:
+    """Leaves out the later repeats that only some settings have, since their demand differs."""
+    points = runs.groupby(["study", *point_keys(runs.columns)], dropna=False)
+    return runs[runs["repeat"] <= max(points["repeat"].max().min(), LEAST_REPEATS)]
+
+
 def _coverage(runs: pd.DataFrame) -> float:
     if runs.empty:
         return 0

@@ -39,8 +39,12 @@ def tally(found: Sequence[Fit]) -> str:
         return sum(figure.verdict.outcome == outcome for figure in figures)
 
     sound, faulty = [fit.row.ours for fit in found], [fit.faulty for fit in found]
+    mended = count(
+        "Agrees", [it.faulty for it in found if it.row.ours.verdict.outcome == "Differs"]
+    )
     return (
         f"Of the {len(found)} figures below, the sound link agrees with {count('Agrees', sound)} "
         f"and differs from {count('Differs', sound)}. The faulty link agrees with "
-        f"{count('Agrees', faulty)} and differs from {count('Differs', faulty)}."
+        f"{count('Agrees', faulty)} and differs from {count('Differs', faulty)}. "
+        f"The fault turns {mended} of the sound link's differences into agreements."
     )

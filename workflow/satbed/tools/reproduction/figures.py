@@ -10,12 +10,19 @@ from satbed.results.figures import style
 from satbed.results.figures.run import BESIDE, draw_rates
 from satbed.results.figures.sweep import Drawing, label, measures_figure, say
 from satbed.results.statistics import POINT
-from satbed.tools.reproduction.evidence import FORMS, PING_SHOWN_S, Evidence, counted, is_short
+from satbed.tools.reproduction.evidence import (
+    FORMS,
+    PING_SHOWN_S,
+    Evidence,
+    counted,
+    is_short,
+    on_shared_repeats,
+    repeats_by_point,
+)
 from satbed.tools.reproduction.findings import Findings, span
 from satbed.tools.reproduction.published import SECTIONS, earlier, report_2020, unpublished
 
 _MEASURES = ("goodput_mbps", "transfer_mbps", "sojourn_mean_ms")
-_BARS = "Points are means, and bars one standard deviation either side."
 # The article shows these loads over time, and ping at the second.
 _SHOWN_LOADS = (20, 100)
 
@@ -27,10 +34,11 @@ def drawings(evidence: Evidence) -> Iterator[Drawing]:
 
 def section_drawings(findings: Findings) -> Iterator[Drawing]:
     """Draws a section's figures. Each is named `NAME` or `NAME.PART`, after the findings."""
-    section, runs, name = findings.section, findings.runs, findings.name
-    tried = findings.all_runs
-    if runs.empty or section is unpublished.AUTO:
+    section, name = findings.section, findings.name
+    if findings.runs.empty or section is unpublished.AUTO:
         return
+    runs = counted(tried := on_shared_repeats(findings.all_runs))
+    bars = _bars(runs)
     if section in (report_2020.GEO_SWEEP, report_2020.GEO_SWEEP_1000, report_2020.MEO_SWEEP):
         for queue_kb, part in runs.groupby("queue_kb"):
             if part["channels"].nunique() > 1:
@@ -42,22 +50,27 @@ def section_drawings(findings: Findings) -> Iterator[Drawing]:
             where = f"{part['link'].iloc[0]}, {queue_kb} kB"
             loads = f"{span(part['channels'])} channels"
             figure.suptitle(f"{where}, {loads}, {part['period_s'].median():.0f} s runs")
-            yield Drawing(figure, f"{name}.q{queue_kb}", f"On {where}. {_BARS}")
+            yield Drawing(figure, f"{name}.q{queue_kb}", f"On {where}. {bars}")
         if side_by_side := _sound_beside_faulty(findings):
-            caption = f"The sound link, and the one that drops merged segments. {_BARS}"
-            yield Drawing(side_by_side, f"{name}.trial", caption)
+            yield side_by_side
     elif section is report_2020.MERGING:
-        yield Drawing(_merging_figure(runs), name, _BARS)
+        yield Drawing(_merging_figure(runs), name, bars)
     elif section is earlier.QUEUE_SWEEP:
         figure = measures_figure(tried, _MEASURES, "queue_kb", "channels")
-        yield Drawing(figure, name, f"Against queue size. {_BARS}")
+        yield Drawing(figure, name, f"Against queue size. {bars}")
     else:
         # With no other traffic, goodput is the transfer's.
         measures = _MEASURES if runs["channels"].any() else _MEASURES[1:]
-        yield Drawing(settings_figure(runs, measures), name, _BARS)
+        yield Drawing(settings_figure(runs, measures), name, bars)
     if section is earlier.LOAD and (figure_over_time := _over_time(findings)):
         caption = "The first repeat in steps of 100 ms, as in the article's figures 2 to 4."
         yield Drawing(figure_over_time, f"{name}.over-time", caption)
+
+
+def _bars(runs: pd.DataFrame) -> str:
+    if (each := span(repeats_by_point(runs))) == "1":
+        return "Each point is one run."
+    return f"Points are means of {each} runs, and bars one standard deviation either side."
 
 
 def settings_figure(runs: pd.DataFrame, measures: Sequence[str]) -> Figure:
@@ -109,11 +122,11 @@ def _merging_figure(runs: pd.DataFrame) -> Figure:
     return figure
 
 
-def _sound_beside_faulty(findings: Findings) -> Figure | None:
+def _sound_beside_faulty(findings: Findings) -> Drawing | None:
     faulty = findings.trials.get(report_2020.FAULT)
     if faulty is None:
         return None
-    keys = ["queue_kb", "channels", "code"]
+    keys = ["queue_kb", "channels", "code", "repeat"]
     matching = (counted(form).merge(faulty[keys].drop_duplicates()) for form in findings.forms)
     sound = max(
         (runs for runs in matching if len(runs) and not is_short(runs)), key=len, default=None
@@ -130,7 +143,8 @@ def _sound_beside_faulty(findings: Findings) -> Figure | None:
         rows[0][column].set_title(f"{title}, {runs['testbed'].iloc[0]} testbed")
         rows[1][column].set(xlabel="Channels", yscale="log")
     rows[0][1].legend()
-    return figure
+    caption = f"The sound link, and the one that drops merged segments. {_bars(faulty)}"
+    return Drawing(figure, f"{findings.name}.trial", caption)
 
 
 def _over_time(findings: Findings) -> Figure | None:

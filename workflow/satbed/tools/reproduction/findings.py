@@ -71,9 +71,11 @@ class Findings:
         return [Comparison(claim, forms, usable.trials) for claim in self.section.claims]
 
     def other_trials(self) -> list[tuple[Comparison, list[str]]]:
-        """Gives each figure that does not agree with the changes tried on it, except the fault."""
-        rows = (row for row in self.comparisons if row.ours.verdict.outcome != "Agrees")
-        tried = ((row, [change for change in row.trials if change != FAULT]) for row in rows)
+        """Gives each figure with the changes that tell something about it, except the fault."""
+        tried = (
+            (row, [change for change in row.telling_changes() if change != FAULT])
+            for row in self.comparisons
+        )
         return [(row, changes) for row, changes in tried if changes]
 
     def basis(self) -> str:

@@ -53,8 +53,8 @@ LOAD = Section(
             "17 to 18",
             Band(17, 18),
             value_of("flows_connected", channels=20),
-            "Their own 14,000 handshakes of 0.5 s would keep 11 of the 20 channels busy, so "
-            "their count probably includes part of each handshake, and ours none",
+            "A handshake takes 0.5 s, so with 17 of 20 channels connected they can have made only "
+            "3,600 connections. Either they made that few, or their count includes handshakes",
         ),
         Claim(
             "Flows in 600 s at 20 channels",

@@ -58,19 +58,21 @@ SINGLE_FLOW = Section(
 MERGING = Section(
     "A fault that would explain their baseline",
     ("merging",),
-    "Their gains from coding are measured against a plain download that reached 0.112 Mb/s alone "
-    "on the strict link. That is six packets a round trip, against a queue of 80. It was no better "
-    "with a larger queue, and UDP was spared, in both their tunnel and their link test. One fault "
-    "would do all that. A network card's receive offload merges a flow's back-to-back TCP segments "
-    "into one large frame, which an emulator in user space cannot send on. [`drop_merged_us`]"
-    "(links.md#a-faulty-emulator) models this. **It is a hypothesis: we cannot see their machine, "
-    "and no source says whether offload was on there.** We chose the model's one value from the "
-    "lone flow alone. No value that we tried gives 0.112 Mb/s, but all from 25 µs up cripple the "
-    "flow alike, and we took 50 µs from within that range. The model also assumes that their "
-    "senders seldom set TCP's PSH flag, at which a card stops merging. Ours set it often, and if "
-    "the model heeded it, the lone flow would keep about 3 Mb/s. The figures of tunnels and "
-    "proxies with that setting are predictions. Those of plain TCP under load are not blind, "
-    "since we had seen them in an earlier, rougher model.",
+    "The gains in their 2020 sweeps are measured against plain TCP on the strict link, where one "
+    "download alone reached 0.112 Mb/s. They put that down to the link's refusal of bursts, and "
+    "say that their emulator had no bug. Our strict link refuses bursts too, and [that costs far "
+    "less](#the-shaper-against-the-strict-link). Their rate is six packets a round trip, against a "
+    "queue of 80. It was no better with a larger queue, and UDP was spared, in both their tunnel "
+    "and their link test. One fault would do all that. A network card's receive offload merges a "
+    "flow's back-to-back TCP segments into one large frame, which an emulator in user space cannot "
+    "send on. [`drop_merged_us`](links.md#a-faulty-emulator) models this. **It is a hypothesis: we "
+    "cannot see their machine, and no source says whether offload was on there.** We chose the "
+    "model's one value from the lone flow alone. No value that we tried gives 0.112 Mb/s, but all "
+    "from 25 µs up cripple the flow alike, and we took 50 µs from within that range. The model "
+    "also assumes that their senders seldom set TCP's PSH flag, at which a card stops merging. "
+    "Ours set it often, and if the model heeded it, the lone flow would keep about 3 Mb/s. The "
+    "figures of tunnels and proxies with that setting are predictions. Those of plain TCP under "
+    "load are not blind, since we had seen them in an earlier, rougher model.",
 )
 GEO_SWEEP = Section(
     "The GEO sweep at 120 kB",
@@ -266,12 +268,13 @@ TITRATOR = Section(
     ("titrator",),
     "The 2020 report found that they made little difference, and does not list the values that it "
     "tried. It still had a shaper then, and ours is strict geo16 with 120 kB. A titrator sends no "
-    "bursts, so the kind of link should matter little.",
+    "bursts, so the kind of link should matter little. Each gain is over `titrated-60-6`. We take "
+    "a little difference to be under half of what titrating itself gains at this load.",
     tuple(
         Claim(
             f"Goodput at 50 channels, gain by `{code}`, %",
             "little difference",
-            about(0, 10),
+            about(0, 3),
             gain_pct(*(goodput(channels=50, code=each) for each in (code, TITRATED))),
         )
         for code in ("residual-3", "residual-40", "redundancy-50", "expiry-100", "margin-2")

@@ -18,7 +18,9 @@ DEMAND = Section(
 CODER = Section(
     "The coder's options",
     ("coder-options",),
-    "Those that the 2017 report built or proposed, with no figures. Strict geo16 with 120 kB.",
+    "Those that the 2017 report built or proposed, with no figures. It found that coding all "
+    "traffic did no better than plain TCP, and that its options brought modest gains. Strict geo16 "
+    "with 120 kB.",
     baseline="uncoded",
 )
 NEW_CURES = Section(
