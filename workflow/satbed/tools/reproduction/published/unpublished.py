@@ -20,13 +20,15 @@ CODER = Section(
     ("coder-options",),
     "Those that the 2017 report built or proposed, with no figures. It found that coding all "
     "traffic did no better than plain TCP, and that its options brought modest gains. Strict geo16 "
-    "with 120 kB.",
+    "with 120 kB. `small-plain` leaves small packets uncoded, `short-plain` the start of each "
+    "flow, and `paced` spreads out the repairs. [Codes](codes.md) explains the other names.",
     baseline="uncoded",
 )
 NEW_CURES = Section(
     "Beyond the published studies",
     ("new-cures",),
-    "A PEP with coding, PUM codes on live TCP, `auto`, BBR and CoDel. Strict geo16 with 120 kB.",
+    "A PEP with coding, PUM codes on live TCP, `auto`, BBR and CoDel. Strict geo16 with 120 kB. "
+    "The sojourn is that of ping. Under `auto`, [large downloads wait far longer](codes.md#auto).",
     baseline="uncoded",
 )
 AUTO = Section(
