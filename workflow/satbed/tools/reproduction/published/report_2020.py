@@ -78,7 +78,9 @@ GEO_SWEEP = Section(
     "The GEO sweep at 120 kB",
     ("geo-sweep",),
     "The 2020 report. Strict geo16, with a long transfer for half of the period. The published PEP "
-    "is PEPsal, and ours is our own splitter.",
+    "is PEPsal, and ours is our own splitter. They saw outliers among their plain TCP runs at 80 "
+    "to 150 channels, and none among the coded ones. At those loads our plain TCP varies between "
+    "repeats about as much as the titrated codes do.",
     (
         Claim(
             "Lone uncoded transfer, Mb/s",
@@ -269,7 +271,7 @@ TITRATOR = Section(
     "The 2020 report found that they made little difference, and does not list the values that it "
     "tried. It still had a shaper then, and ours is strict geo16 with 120 kB. A titrator sends no "
     "bursts, so the kind of link should matter little. Each gain is over `titrated-60-6`. We take "
-    "a little difference to be under half of what titrating itself gains at this load.",
+    "a little difference to be at most about half of what titrating itself gains at this load.",
     tuple(
         Claim(
             f"Goodput at 50 channels, gain by `{code}`, %",
