@@ -14,8 +14,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import pandas as pd
+from pandas.api.typing import SeriesGroupBy
 
 from satbed.results.tables import read_table
 from satbed.settings.axes import point_keys
@@ -102,14 +104,17 @@ def is_excerpt(runs: pd.DataFrame) -> bool:
     return bool(runs["study"].str.endswith("-excerpt").any())
 
 
+def _repeats(runs: pd.DataFrame) -> "SeriesGroupBy[int, Any]":
+    return runs.groupby(["study", *point_keys(runs.columns)], dropna=False)["repeat"]
+
+
 def repeats_by_point(runs: pd.DataFrame) -> "pd.Series[int]":
-    return runs.groupby(["study", *point_keys(runs.columns)], dropna=False).size()
+    return _repeats(runs).size()
 
 
 def on_shared_repeats(runs: pd.DataFrame) -> pd.DataFrame:
     """Leaves out the later repeats that only some settings have, since their demand differs."""
-    points = runs.groupby(["study", *point_keys(runs.columns)], dropna=False)
-    return runs[runs["repeat"] <= max(points["repeat"].max().min(), LEAST_REPEATS)]
+    return runs[runs["repeat"] <= max(_repeats(runs).max().min(), LEAST_REPEATS)]
 
 
 def _coverage(runs: pd.DataFrame) -> float:
