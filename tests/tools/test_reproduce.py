@@ -77,7 +77,9 @@ def test_a_trial_that_only_widens_the_spread_does_not_explain_a_single_run():
     trials = {"wider": rates([16, 18, 20, 24, 27]), "nearer": rates([10, 11, 12, 13, 14])}
     trials["both"] = rates([8, 11, 14, 17, 20])
     row = Comparison(claim, [rates([20] * 5)], trials)
-    assert [*map(row.effect_of, trials)] == ["stays nearer to ours", "agrees", "may agree"]
+    assert row.verdict().endswith(
+        "It agrees with `nearer`. It may agree with `both`. It stays nearer to ours with `wider`"
+    )
 
 
 def test_an_agreement_names_the_trials_that_spoil_it():
@@ -146,8 +148,9 @@ def test_the_fault_is_shown_where_it_fits_and_where_it_spoils_an_agreement(tmp_p
         ("0.112", "agrees"),
         ("about 430", "differs"),
     ]
-    assert "with 0 and differs from 1. The faulty link agrees with 1 and differs from 0" in tally(
-        both[:1]
+    assert tally(both[:1]).endswith(
+        "agrees with 0 and differs from 1. The faulty link agrees with 1 and differs from 0. "
+        "The fault turns 1 of the sound link's differences into agreements."
     )
     assert "turns 0 of" in tally(both[1:])
     assert "turns 1 of" in tally(both)
