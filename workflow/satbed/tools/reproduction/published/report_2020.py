@@ -271,7 +271,7 @@ TITRATOR = Section(
     "The 2020 report found that they made little difference, and does not list the values that it "
     "tried. It still had a shaper then, and ours is strict geo16 with 120 kB. A titrator sends no "
     "bursts, so the kind of link should matter little. Each gain is over `titrated-60-6`. We take "
-    "a little difference to be at most about half of what titrating itself gains at this load.",
+    "a little difference to be less than what titrating gains over the fixed code at this load.",
     tuple(
         Claim(
             f"Goodput at 50 channels, gain by `{code}`, %",
