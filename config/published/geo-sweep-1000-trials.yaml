@@ -11,9 +11,9 @@ grid:
     code: [uncoded, titrated-60-6, pep]
     vary: {link.drop_merged_us: [50]}
     repeats: 5
-  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {protocol.pacing: [true]}}
-  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
-  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, pep], repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}
+  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, titrated-60-6, pep], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, titrated-60-6, pep], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: geo16, queue_kb: 1000, channels: 200, code: [uncoded, titrated-60-6, pep], repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}
   - {link: geo16, queue_kb: 1000, channels: 20, code: titrated-60-6, repeats: 5, vary: {protocol.pacing: [true]}}
   - {link: geo16, queue_kb: 1000, channels: 20, code: titrated-60-6, repeats: 5, vary: {demand.server_rate_mbps: [1]}}
   - {link: geo16, queue_kb: 1000, channels: 20, code: titrated-60-6, repeats: 5, vary: {protocol.tcp_buffer_kb: [4194]}}

@@ -11,6 +11,6 @@ grid:
     vary: {link.drop_merged_us: [50]}
     repeats: 5
   - {link: meo64, queue_kb: 400, channels: 100, code: pep, repeats: 5, vary: {link.drop_merged_us: [50]}}
-  - {link: meo64, queue_kb: 400, channels: 2000, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.pacing: [true]}}
-  - {link: meo64, queue_kb: 400, channels: 2000, code: [uncoded, titrated-60-6], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
-  - {link: meo64, queue_kb: 400, channels: 2000, code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.rack: [false]}}
+  - {link: meo64, queue_kb: 400, channels: [500, 2000], code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.pacing: [true]}}
+  - {link: meo64, queue_kb: 400, channels: [500, 2000], code: [uncoded, titrated-60-6], repeats: 5, vary: {demand.server_rate_mbps: [1]}}
+  - {link: meo64, queue_kb: 400, channels: [500, 2000], code: [uncoded, titrated-60-6], repeats: 5, vary: {protocol.rack: [false]}}
