@@ -10,7 +10,7 @@ from running import runs_of
 from satbed.installation import asset
 from satbed.tools.reproduction.cures import cures
 
-CODES = ["uncoded", "auto", "fq-codel", "bbr", "pep"]
+CODES = ["uncoded", "auto", "fq-codel", "bbr", "pep", "pep-coded"]
 
 
 def main() -> None:

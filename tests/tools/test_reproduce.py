@@ -340,14 +340,31 @@ def test_virtual_runs_join_embedded_ones_and_can_be_repeated_from_the_evidence(t
     assert satbed(*words, cwd=tmp_path).returncode == 1
 
 
-def test_the_shipped_page_is_what_the_shipped_evidence_gives(tmp_path):
+@pytest.fixture
+def shipped(tmp_path):
     (tmp_path / ".dvc").mkdir()
     for name in (".dvc/config", "evidence.dvc"):
         shutil.copy(ROOT / name, tmp_path / name)
     shutil.copytree(ROOT / "evidence-store", tmp_path / "evidence-store")
     subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
     subprocess.run([sys.executable, "-m", "dvc", "pull", "--quiet"], cwd=tmp_path, check=True)
-    evidence = Evidence(tmp_path / "evidence")
-    figures = [Exhibit(name, Path(f"{name}.png"), text) for _, name, text in drawings(evidence)]
-    assert reproduction_page(evidence, figures) == (ROOT / "docs/reproduction.md").read_text()
-    assert sum(path.stat().st_size for path in tmp_path.glob("evidence-store/**/*")) < 20e6
+    return Evidence(tmp_path / "evidence")
+
+
+def test_the_shipped_page_is_what_the_shipped_evidence_gives(shipped):
+    figures = [Exhibit(name, Path(f"{name}.png"), text) for _, name, text in drawings(shipped)]
+    assert reproduction_page(shipped, figures) == (ROOT / "docs/reproduction.md").read_text()
+    assert sum(path.stat().st_size for path in ROOT.glob("evidence-store/**/*")) < 20e6
+
+
+def test_each_shipped_difference_has_a_cause_or_causes_ruled_out(shipped):
+    rows = [row for section in SECTIONS for row in Findings(section, shipped).comparisons]
+    assert [row.claim.what for row in rows if not row.ours.can_be_judged] == []
+    differences = [row for row in rows if row.ours.verdict.outcome == "Differs"]
+    assert differences
+    unexplained = [
+        row.claim.what
+        for row in differences
+        if not {"agrees", "still differs"} & set(map(row.effect_of, row.trials))
+    ]
+    assert unexplained == []
