@@ -129,7 +129,8 @@ class Rack:
             "ip -4 -brief address; ip -brief link; ip -4 route; ip neighbour show nud permanent\n"
             "grep -r '' /proc/sys/net/ipv4/tcp_[a-eg-z]* /proc/sys/net/ipv4/conf/*/forwarding\n"
             "for each in $(ip -o link | awk -F'[: @]+' '$2 != \"lo\" {print $2}'); do\n"
-            f"  {node} offloads $each --show; done\n"
+            # The kernel removes a dead namespace's veth pair in its own time, perhaps just now.
+            f"  {node} offloads $each --show || if ip link show dev $each; then exit 1; fi; done\n"
             "pgrep -l --ns $$ --nslist net . | grep -E 'satbed|iperf3|ping|tcpdump' || true\n"
             "find /home /run/satbed -name 'run.*' -o -name undo 2>/dev/null || true",
         )
